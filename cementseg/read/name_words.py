@@ -25,8 +25,8 @@ MIX_CODE = re.compile(
     r"[A-Z]{1,4}[ _-]?\d{1,2}(\.\d+)?%?([+_-]?[A-Z]{1,4}\d{0,2})*|OPC|(?i:mix[ _-]?\w{1,2})"
 )
 
-_SPECIMEN_WORDS = "specimen|spec|cube|prism|cylinder|beam|core|replicate|rep"
-SPECIMEN = re.compile(rf"{START}(?:{_SPECIMEN_WORDS})(?:[ _#-]?\d{{1,2}}[a-z]?|[ _-][a-z]){END}", re.I)
+SPECIMEN_WORDS = "specimen|spec|cube|prism|cylinder|beam|core|replicate|rep"
+SPECIMEN = re.compile(rf"{START}(?:{SPECIMEN_WORDS})(?:[ _#-]?\d{{1,2}}[a-z]?|[ _-][a-z]){END}", re.I)
 # Folders that can be specimens: 3, s1, sample B or cube2. A label may also be A or C-2.
 NUMBERED = re.compile(
     rf"(?:s|sample|no\.?)?[ _#-]?\d{{1,2}}[a-z]?|sample[ _-][a-z]|.*{SPECIMEN.pattern}.*", re.I
