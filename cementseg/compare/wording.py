@@ -27,6 +27,11 @@ def span(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys([short(low), short(high)]))
 
 
+def area_unit(um2: float) -> tuple[float, str]:
+    """The factor and unit to show an area in. Micrographs stay in µm², and photographs get mm²."""
+    return (1e-6, "mm²") if um2 >= 1e7 else (1, "µm²")
+
+
 def count(amount: float, noun: str) -> str:
     return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
 
