@@ -3,6 +3,7 @@
 Tiles name their picture by its hash, so they outlast new names, groups, scales, masks and models.
 """
 
+import json
 from dataclasses import asdict, replace
 
 from cementseg.compare.tiles import Round, Tile
@@ -33,6 +34,13 @@ def tracing_files(study: Transaction) -> dict[str, str]:
 
 def save_tracing(study: Transaction, tile: Tile, file: str, crack_px: int) -> None:
     study.set(_TRACINGS, study.setting(_TRACINGS, {}) | {tile.name: (file, crack_px)})
+
+
+def rename_picture(study: Transaction, old_sha256: str, new_sha256: str) -> None:
+    """Have the tiles of a picture follow it into another file. Their names begin with its hash."""
+    for name in (_ROUNDS, _TRACINGS):
+        if stored := study.setting(name):
+            study.set(name, json.loads(json.dumps(stored).replace(old_sha256[:16], new_sha256[:16])))
 
 
 def forget_check(study: Transaction) -> None:

@@ -35,6 +35,7 @@ COMMIT;
 """
 _SWEPT = ("maps", "corrections", "thumbnails")  # each stroke leaves one of each behind
 _GRACE_SECONDS = 24 * 3600
+_REPLACED = "replaced "  # with an origin, the name of the setting that lists its earlier entries
 Record = tuple[Entry, Result | None]
 
 
@@ -135,12 +136,16 @@ def stored_files(records: Iterable[Record]) -> set[str]:
     """The paths of the files that these images have in the study."""
     paths = set()
     for entry, result in records:
-        inputs, review = entry.inputs, entry.review
-        paths |= {inputs.original, inputs.sidecar, inputs.user_mask, review.strokes, review.accepted}
-        paths.add(f"export/{entry.export_mask}")
+        paths |= {*_given_files(entry), f"export/{entry.export_mask}"}
         if result:
             paths |= {result.mask, result.probability, result.thumbnail}
     return paths - {""}
+
+
+def _given_files(entry: Entry) -> set[str]:
+    """Those that came from a person, and cannot be made again."""
+    inputs, review = entry.inputs, entry.review
+    return {inputs.original, inputs.sidecar, inputs.user_mask, review.strokes, review.accepted} - {""}
 
 
 def content_hash(path: str) -> str:
@@ -181,6 +186,26 @@ class Transaction:
     def remove(self, file: str) -> None:
         self.save_result(file, None)
         self._database.execute("DELETE FROM images WHERE file = ?", (file,))
+
+    @cached_property
+    def replaced(self) -> dict[tuple[str, ...], list[Entry]]:
+        """By their origin, the entries of files that have changed on disk since, the latest first."""
+        rows = self._database.execute("SELECT value FROM settings WHERE name GLOB ?", (f"{_REPLACED}*",))
+        lists = ([*map(_entry, json.loads(value))] for (value,) in rows)
+        return {entries[0].origin: entries for entries in lists}
+
+    def set_replaced(self, origin: tuple[str, ...], entries: list[Entry]) -> None:
+        name = _REPLACED + json.dumps(origin)
+        if entries:
+            self.replaced[origin] = entries
+            self.set(name, [*map(asdict, entries)])
+        elif self.replaced.pop(origin, None):
+            self._database.execute("DELETE FROM settings WHERE name = ?", (name,))
+
+    def used_files(self) -> set[str]:
+        """The files of all images, and of those that they replaced."""
+        earlier = (_given_files(entry) for entries in self.replaced.values() for entry in entries)
+        return stored_files(self.records()).union(*earlier)
 
     def geometry(self, only: str | None = None) -> dict[str, Geometry]:
         """By file: of all images, or of `only` one."""

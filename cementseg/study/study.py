@@ -25,7 +25,7 @@ from cementseg.study.masks import export_masks
 from cementseg.study.pictures import Pictures
 from cementseg.study.records import DETAILS, GEOMETRY, USER_MASK, Details
 from cementseg.study.sequence import report_sections
-from cementseg.study.store import Store, stored_files
+from cementseg.study.store import Store
 from cementseg.study.tables import geometry_table, image_table
 
 Progress = Callable[[int, int], None]  # images done, and images to do in all
@@ -147,10 +147,11 @@ class Study:
     def remove(self, files: Iterable[str]) -> None:
         """Take images out of the study, with its copies of them and their masks."""
         with self.store.writing() as study:
-            before = stored_files(study.records())
-            for file in files:
-                study.remove(file)
-            unused = before - stored_files(study.records())
+            before = study.used_files()
+            for entry, _ in filter(None, map(study.record, files)):
+                study.remove(entry.file)
+                study.set_replaced(entry.origin, [])
+            unused = before - study.used_files()
         self.store.discard(unused)
 
     def waiting(self, model: Model) -> list[str]:
@@ -188,7 +189,7 @@ class Study:
             export_masks(self.store, masks)
             write_export(results, self.folder / "export")
         with self.store.reading() as study:
-            used = stored_files(study.records())
+            used = study.used_files()
         self.store.sweep(used)
         return results
 
