@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from cementseg.locations import DEFAULT_MODEL
 from cementseg.micrograph import InputError
 from cementseg.segment.coarse import crack_logits
-from cementseg.segment.coarse.regions import is_opening, is_socket
+from cementseg.segment.coarse.regions import has_two_faces, is_deep, is_socket
 from cementseg.segment.model import Model
 from cementseg.segment.normalise import input_levels, to_input
 from cementseg.segment.tiling import run_tiled
+from cementseg.study.analysis import SENSITIVITY_SHIFT
 from cementseg.train.simulate import Field, simulate
 from tests.images import surface
 
@@ -102,10 +103,11 @@ def test_coarse_passes_add_cracks_of_any_width(width):
 
 
 @pytest.mark.parametrize("width", [26, 60, 160])
-def test_a_straight_wide_band_is_a_socket(width):
+def test_a_straight_wide_band_is_a_socket_but_a_lower_threshold_finds_it(width):
     rows, columns = np.indices((768, 1024))
-    image = np.float32(-2) * (np.abs(columns - 400 - 0.2 * rows) < width / 2)
-    assert (crack_logits(sees_up_to_30_px, image) > 0).sum() < 0.02 * 768 * width
+    logits = crack_logits(sees_up_to_30_px, np.float32(-2) * (np.abs(columns - 400 - 0.2 * rows) < width / 2))
+    assert (logits > 0).sum() < 0.02 * 768 * width
+    assert (1 / (1 + np.exp(-logits)) > 0.5 - SENSITIVITY_SHIFT).sum() == pytest.approx(768 * width, rel=0.05)
 
 
 def test_coarse_passes_add_no_round_void():
@@ -129,7 +131,7 @@ def test_a_socket_has_straight_edges_and_a_wandering_crack_has_not():
 def test_a_wide_crack_is_dark_and_has_two_faces(columns, depth, opening):
     region = np.zeros((96, 128), bool)
     region[:, columns] = True
-    assert is_opening(region, np.float32(-depth) * region) is opening
+    assert (is_deep(region, np.float32(-depth) * region) and has_two_faces(region)) is opening
 
 
 def test_blocks_give_what_the_whole_image_gives(monkeypatch):

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from cementseg.micrograph import FloatImage
+from cementseg.micrograph import BoolImage, FloatImage
 from cementseg.segment.coarse.regions import (
     POSSIBLE,
     darkness,
-    is_opening,
+    has_two_faces,
+    is_deep,
     is_socket,
     may_hold_wide_crack,
     missed_cracks,
@@ -22,6 +23,7 @@ _CONTEXT = 160  # the side of the smallest crop that the network learnt from
 _WIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # what a coarse pass speaks for
 _BOOST = 1.5  # logits; fills the doubtful patches of a region that is accepted as a whole
 _SOCKET_SHARE, _SOCKET_PX = 0.3, 200  # a narrow crack may run straight too
+_DOUBT = -0.4  # logit of a refused region: not counted, but within the sensitivity that flags an image
 _SEED = 2.5  # logit; a probability of 0.92
 
 
@@ -41,15 +43,22 @@ def crack_logits(network: Network, image: FloatImage) -> FloatImage:
         if may_be_pores:
             logits = _without_sockets(_without_pores(logits, finer, coarse), finer, image)
         wide = _wide_part(coarse)
-        openings = [region for region in missed_cracks(wide, finer > 0) if is_opening(region, small)]
-        if cracks := [region for region in openings if not is_socket(region, image)]:
-            accepted = np.where(np.any(cracks, axis=0), wide + _BOOST, np.minimum(wide, 2 * POSSIBLE))
-            wide, core = (
-                resized(part, image.shape) for part in (accepted, cv2.erode(accepted, _WIDE) - _BOOST)
-            )
-            # The image's darkness draws the edges. Pale debris in a core that is sure stays crack.
-            logits = np.maximum.reduce([logits, core, np.minimum(wide, darkness(image, wide > 0, factor))])
+        cracks: list[BoolImage] = []
+        refused: list[BoolImage] = []
+        for region in missed_cracks(wide, finer > 0):
+            if is_deep(region, small):
+                (cracks if has_two_faces(region) and not is_socket(region, image) else refused).append(region)
+        for regions, most in ((cracks, np.inf), (refused, _DOUBT)):
+            if regions:
+                logits = np.maximum(logits, np.minimum(_outlined(regions, wide, image, factor), most))
     return _without_doubtful_pieces(logits)
+
+
+def _outlined(regions: list[BoolImage], wide: FloatImage, image: FloatImage, factor: int) -> FloatImage:
+    """Coarse regions at full size. Darkness draws the edges; pale debris in a sure core stays crack."""
+    accepted = np.where(np.any(regions, axis=0), wide + _BOOST, np.minimum(wide, 2 * POSSIBLE))
+    whole, core = (resized(part, image.shape) for part in (accepted, cv2.erode(accepted, _WIDE) - _BOOST))
+    return np.maximum(core, np.minimum(whole, darkness(image, whole > 0, factor)))
 
 
 def _without_doubtful_pieces(logits: FloatImage) -> FloatImage:
@@ -90,5 +99,5 @@ def _without_sockets(logits: FloatImage, finer: FloatImage, image: FloatImage) -
     for label in np.flatnonzero(np.hypot(*boxes[:, 2:4].T) * COARSE_FACTORS[0] > _SOCKET_PX):
         if label and is_socket(region := labels == label, image, _SOCKET_SHARE, _SOCKET_PX):
             with_rim = cv2.dilate(region.view(np.uint8), np.ones((5, 5))).astype(np.float32)
-            logits = np.where(resized(with_rim, logits.shape) > 0.5, np.minimum(logits, POSSIBLE), logits)
+            logits = np.where(resized(with_rim, logits.shape) > 0.5, np.minimum(logits, _DOUBT), logits)
     return logits

@@ -50,20 +50,21 @@ def may_hold_wide_crack(view: FloatImage) -> bool:
     return bool((np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= _LEAST_LENGTH).any())
 
 
-def is_opening(region: BoolImage, image: FloatImage) -> bool:
-    """Whether a region is far darker than the rest, and has a face on either side.
-
-    Shading is not so dark. The ground beyond a specimen's edge is widest where the field cuts it off.
-    """
-    inside = region.view(np.uint8)
-    cut, uncut = (cv2.distanceTransform(m, cv2.DIST_L2, 3).max() for m in (np.pad(inside, 1), inside))
-    faces = (cv2.dilate(inside, np.ones((7, 7))) > 0) & ~region
+def is_deep(region: BoolImage, image: FloatImage) -> bool:
+    """Whether a region is far darker than the rest and than its own rim, as shading is not."""
+    rim = (cv2.dilate(region.view(np.uint8), np.ones((7, 7))) > 0) & ~region
     floor = np.median(image[region])
     return bool(
-        cut > _TWO_FACES * uncut
-        and np.median(image[~region]) - floor > _LEAST_DEPTH
-        and np.percentile(image[faces], 30) - floor > _LEAST_DEPTH / 2
+        np.median(image[~region]) - floor > _LEAST_DEPTH
+        and np.percentile(image[rim], 30) - floor > _LEAST_DEPTH / 2
     )
+
+
+def has_two_faces(region: BoolImage) -> bool:
+    """The ground beyond a specimen's edge has one: it is widest where the field cuts it off."""
+    inside = region.view(np.uint8)
+    cut, uncut = (cv2.distanceTransform(m, cv2.DIST_L2, 3).max() for m in (np.pad(inside, 1), inside))
+    return bool(cut > _TWO_FACES * uncut)
 
 
 def is_socket(region: BoolImage, image: FloatImage, share: float = 0.22, least_px: float = 0) -> bool:
