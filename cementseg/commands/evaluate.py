@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from cementseg.commands.labelled import example_reader
 from cementseg.segment.model import Model
-from cementseg.train.evaluation import evaluate, write_evaluation
+from cementseg.train.evaluation import Evaluation, evaluate, write_evaluation
 
 _LINES = {
     "dice": ("Dice", ".3f"),
@@ -24,7 +24,7 @@ _LINES = {
 def run(options: Namespace) -> int:
     model, reader = Model(options.model), example_reader(options)
     evaluation = evaluate(model, reader)
-    for line in reader.notes + reader.failures:
+    for line in reader.notes + reader.failures + _flattering(evaluation):
         print(line, file=sys.stderr)
     if options.out:
         write_evaluation(evaluation, options.out)
@@ -42,3 +42,19 @@ def run(options: Namespace) -> int:
             print(f"  {label:<34}{'no such images' if value is None else format(value, form)}")
         print("Most wrong pixels: " + ", ".join(file for file, _ in evaluation.worst))
     return int(bool(reader.failures))
+
+
+def _flattering(evaluation: Evaluation) -> list[str]:
+    """Why these scores may be higher than on new images."""
+    rows = evaluation.per_image
+    counts = {
+        "The model learnt from": sum(row["learnt_from"] for row in rows),
+        "The label is the model's own mask on": sum(
+            row["dice"] == 1 and row["true_area_px"] > 0 for row in rows
+        ),
+    }
+    return [
+        f"{reason} {count} of the {len(rows)} images, so expect lower scores on others."
+        for reason, count in counts.items()
+        if count
+    ]

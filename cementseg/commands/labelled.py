@@ -19,19 +19,15 @@ class StudyReader:
 
     def __init__(self, folder: Path):
         self._study = Study(folder)
-        if not (files := reviewed_files(self._study)):
+        if not reviewed_files(self._study):
             raise InputError(f"No image of the study {folder} has been accepted or corrected yet.")
-        reviewed = self._study.images().set_index("file").loc[files]
-        self._by_specimen = len(reviewed.groupby(["mix", "specimen", "condition"])) > 1
         self.notes: list[str] = []
         self.failures: list[str] = []
 
     def __iter__(self) -> Iterator[Example]:
         for image in reviewed_images(self._study):
-            group = repr(image.specimen) if self._by_specimen else ""
-            yield Example(
-                image.file, image.grey, image.mask * np.uint8(255), image.sample, image.sample, group
-            )
+            target = image.mask * np.uint8(255)
+            yield Example(image.file, image.grey, target, image.sample, image.sample, repr(image.specimen))
 
 
 def example_reader(options: Namespace) -> ExampleReader | StudyReader:

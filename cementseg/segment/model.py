@@ -13,14 +13,14 @@ import numpy as np
 from cementseg.bands import Image, bands, mask_rows
 from cementseg.locations import DEFAULT_MODEL
 from cementseg.micrograph import BoolImage, FloatImage, GreyImage, InputError
-from cementseg.segment.card import WEIGHTS, read_card
+from cementseg.segment.card import WEIGHTS, read_card, widths_of
 from cementseg.segment.coarse import crack_logits
 from cementseg.segment.normalise import input_levels, to_input
 from cementseg.segment.runtime import Network, has_gpu, on_cpu, on_gpu
 from cementseg.segment.threshold import cracks_above
 from cementseg.segment.tiling import tiled_strips
 
-_PASSES_VERSION = 2  # raise it when the same weights come to give other masks, so that studies are redone
+_PASSES_VERSION = 3  # raise it when the same weights come to give other masks, so that studies are redone
 _MOSAIC_PIXELS = 10**8
 # The coarse passes see a block at a time. Its side and overlap; a mosaic has less memory to spare.
 BLOCK, _MOSAIC_BLOCK = (5120, 640), (3744, 224)
@@ -51,7 +51,7 @@ class Model:
                 self._network, self._threads = None, threads or 0
             try:
                 if self._network is None and self.device == "cuda":
-                    self._network = on_gpu(self._weights, self.card["decoder_channels"])
+                    self._network = on_gpu(self._weights, widths_of(self.card))
                 if self._network is None:
                     self._network, self.device = on_cpu(self._weights, self._threads), "cpu"
             except InputError as error:

@@ -1,7 +1,6 @@
 """The U-Net in torch, for training and for the GPU. Analysis on a CPU never imports this module."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,11 +10,12 @@ from google.protobuf.message import DecodeError
 from onnx.external_data_helper import uses_external_data
 from onnx.numpy_helper import to_array
 from torch import Tensor, nn
-from torchvision.models import resnet50
 
 from cementseg.micrograph import InputError
+from cementseg.segment.card import Widths
 
-_SKIPS = {"layer3": 1024, "layer2": 512, "layer1": 256, "relu": 64}  # the encoder's layers, and channels
+BLOCKS = (3, 4, 6, 3)  # in the stages of a ResNet-50
+_SKIPS = ("relu", "layer1", "layer2", "layer3")
 
 
 def _convolution(inputs: int, outputs: int) -> nn.Sequential:
@@ -26,11 +26,42 @@ def _convolution(inputs: int, outputs: int) -> nn.Sequential:
     )
 
 
-def _encoder() -> nn.Sequential:
-    """torchvision's ResNet-50 for one channel, without its classifier."""
-    resnet = resnet50()
-    resnet.conv1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False)
-    return nn.Sequential(OrderedDict(list(resnet.named_children())[:-2]))
+class _Bottleneck(nn.Module):
+    """torchvision's, with its names, but of any widths."""
+
+    def __init__(self, inputs: int, inner: int, outputs: int, stride: int, first: bool):
+        super().__init__()
+        self.conv1, self.bn1 = nn.Conv2d(inputs, inner, 1, bias=False), nn.BatchNorm2d(inner)
+        self.conv2, self.bn2 = nn.Conv2d(inner, inner, 3, stride, 1, bias=False), nn.BatchNorm2d(inner)
+        self.conv3, self.bn3 = nn.Conv2d(inner, outputs, 1, bias=False), nn.BatchNorm2d(outputs)
+        self.downsample = (
+            nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
+            if first
+            else nn.Identity()
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        inner = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_())).relu_()
+        return self.bn3(self.conv3(inner)).add_(self.downsample(features)).relu_()
+
+
+def _encoder(widths: Widths) -> nn.Sequential:
+    """A ResNet-50 for one channel, without its classifier."""
+    inputs = widths.stem_channels
+    layers = OrderedDict(
+        conv1=nn.Conv2d(1, inputs, 7, 2, 3, bias=False),
+        bn1=nn.BatchNorm2d(inputs),
+        relu=nn.ReLU(inplace=True),
+        maxpool=nn.MaxPool2d(3, 2, 1),
+    )
+    stages = zip(BLOCKS, widths.bottleneck_channels, widths.stage_channels, strict=True)
+    for stage, (blocks, inner, outputs) in enumerate(stages, 1):
+        layers[f"layer{stage}"] = nn.Sequential(
+            _Bottleneck(inputs, inner, outputs, min(stage, 2), first=True),
+            *(_Bottleneck(outputs, inner, outputs, 1, first=False) for _ in range(blocks - 1)),
+        )
+        inputs = outputs
+    return nn.Sequential(layers)
 
 
 class UNet(nn.Module):
@@ -39,10 +70,11 @@ class UNet(nn.Module):
     A decoder of four blocks ends at half size, and its head gives four pixels each.
     """
 
-    def __init__(self, decoder_channels: Sequence[int]):
+    def __init__(self, widths: Widths):
         super().__init__()
-        self.encoder = nn.ModuleDict({"model": _encoder()})
-        inputs, skips = (2048, *decoder_channels), (*_SKIPS.values(), 0)
+        self.encoder = nn.ModuleDict({"model": _encoder(widths)})
+        decoder_channels, (deepest, *shallower) = widths.decoder_channels, widths.stage_channels[::-1]
+        inputs, skips = (deepest, *decoder_channels), (*shallower, widths.stem_channels, 0)
         self._blocks = [
             nn.Sequential(
                 OrderedDict(conv1=_convolution(below + skip, width), conv2=_convolution(width, width))
@@ -79,14 +111,14 @@ def fold_batch_norm(network: nn.Module) -> nn.Module:
     return network
 
 
-def read_back(model: bytes, decoder_channels: Sequence[int]) -> nn.Module:
+def read_back(model: bytes, widths: Widths) -> nn.Module:
     """The torch network, with batch norm folded, whose weights are those of an exported file."""
     try:
         graph = onnx.load_from_string(model).graph
     except DecodeError as error:
         raise InputError("it is damaged or incomplete") from error
     stored = {t.name: to_array(t) for t in graph.initializer if not uses_external_data(t)}
-    network = fold_batch_norm(UNet(decoder_channels))
+    network = fold_batch_norm(UNet(widths))
     weights = {}
     for name, expected in network.state_dict().items():
         values = stored.get(f"{name}_quantized")

@@ -3,7 +3,7 @@
 import ctypes
 import runpy
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 
 from cementseg.micrograph import FloatImage, InputError
+from cementseg.segment.card import Widths
 
 Network = Callable[[FloatImage], FloatImage]  # a normalised image, sides multiples of 32, to its logits
 LOGIT_LIMIT = 8.0  # spends the output's 256 levels where the decision is made
@@ -53,13 +54,13 @@ def on_cpu(weights: bytes, threads: int = 0) -> Network:
     return lambda image: session.run(None, {"image": np.ascontiguousarray(image[None, None])})[0][0, 0]
 
 
-def on_gpu(weights: bytes, decoder_channels: Sequence[int], device: str = "cuda") -> Network | None:
+def on_gpu(weights: bytes, widths: Widths, device: str = "cuda") -> Network | None:
     """The same weights in float16, or None if this torch cannot use this GPU or driver."""
     import torch
 
     from cementseg.segment.network import read_back
 
-    network = read_back(weights, decoder_channels).half().to(memory_format=torch.channels_last)
+    network = read_back(weights, widths).half().to(memory_format=torch.channels_last)
 
     @torch.inference_mode()
     def run(image: FloatImage) -> FloatImage:

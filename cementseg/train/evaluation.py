@@ -15,6 +15,7 @@ from cementseg.files import write_whole
 from cementseg.micrograph import BoolImage
 from cementseg.report.tables import csv_bytes
 from cementseg.segment.model import Model
+from cementseg.train.cards import seen_by
 from cementseg.train.examples import Example
 from cementseg.train.scores import Scores, pooled_scores, scores, tally
 
@@ -33,14 +34,14 @@ class Evaluation:
 
 def evaluate(model: Model, examples: Iterable[Example]) -> Evaluation:
     """Segment each example as `analyze` would, and score it where it is labelled."""
-    tallies, rows = [], []
+    tallies, rows, seen = [], [], seen_by(model.card)
     worst: list[tuple[int, Example, BoolImage]] = []
     for example in examples:
         probability = model.probability(example.grey, example.sample)
         found = model.mask(probability) & example.known
         counts = tally(probability, found, example.mask, example.known)
         tallies.append(counts)
-        rows.append({"file": example.file, **scores(counts)})
+        rows.append({"file": example.file, **scores(counts), "learnt_from": example.fingerprint in seen})
         wrong = counts.true_px + counts.found_px - 2 * counts.both_px
         worst = sorted([*worst, (wrong, example, found)], key=lambda item: -item[0])[:_WORST]
     return Evaluation(pooled_scores(tallies), rows, [(e.file, _errors(e, found)) for _, e, found in worst])

@@ -1,6 +1,7 @@
 """Labelled images, and how they are split."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from cementseg.segment.normalise import input_levels
 class Example:
     """An image with its label. `target` is 255 on cracks; only pixels in `known` are learnt from or scored.
 
-    Examples of one `group`, a specimen or else a source image, stay on one side of a split.
+    `group` names its specimen.
     """
 
     file: str
@@ -28,6 +29,11 @@ class Example:
     @property
     def mask(self) -> BoolImage:
         return (self.target > 127) & self.known
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells the picture under any name, so that a card can say what its model has seen."""
+        return hashlib.sha256(self.grey.tobytes()).hexdigest()[:12]
 
     @cached_property
     def levels(self) -> FloatImage:
@@ -44,16 +50,23 @@ class Example:
         return np.flatnonzero(self.known)[::97].copy()
 
 
-def split(examples: Sequence[Example], shares: Sequence[float], seed: int) -> list[list[Example]]:
-    """The examples to learn from, then one held-out list for each share. Groups are never divided.
+def split(
+    examples: Sequence[Example], shares: Sequence[float], seed: int, seen: Collection[str] = ()
+) -> list[list[Example]]:
+    """The examples to learn from, then one held-out list for each share.
 
-    Each share above zero gets at least one group, as long as one is left to learn from.
+    Specimens are never divided, unless there is only one. Each share above zero gets at least one, as long
+    as one is left to learn from. None with a picture whose fingerprint was `seen` before is held out.
     """
-    groups = sorted({example.group or example.file for example in examples})
-    left = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
+    by_specimen = len({example.group for example in examples}) > 1
+    groups = [example.group if by_specimen else example.file for example in examples]
+    spent = {group for group, e in zip(groups, examples, strict=True) if e.fingerprint in seen}
+    fresh = sorted(set(groups) - spent)
+    left = [fresh[index] for index in np.random.default_rng(seed).permutation(len(fresh))]
     held = []
     for share in shares:
-        count = min(max(round(share * len(groups)), share > 0), len(left) - 1)
+        count = min(max(round(share * len(set(groups))), share > 0), len(left) - (not spent))
         held.append(set(left[:count]))
         left = left[count:]
-    return [[e for e in examples if (e.group or e.file) in part] for part in (set(left), *held)]
+    parts = (spent | set(left), *held)
+    return [[e for group, e in zip(groups, examples, strict=True) if group in part] for part in parts]

@@ -53,11 +53,9 @@ class ExampleReader:
 
     def __iter__(self) -> Iterator[Example]:
         namings = propose([source.naming_path for source in self._sources])
-        specimens = [f"{naming.mix}/{naming.specimen}" for naming in namings]
-        by_specimen = len(set(specimens)) > 1
-        for source, specimen in zip(self._sources, specimens, strict=True):
+        for source, naming in zip(self._sources, namings, strict=True):
             try:
-                yield self._example(source, specimen if by_specimen else "")
+                yield self._example(source, f"{naming.mix}/{naming.specimen}")
             except InputError as error:
                 self.failures.append(f"{source.file}: {str(error).removeprefix(f'{source.file}: ')}")
         if len(self.failures) == len(self._sources):

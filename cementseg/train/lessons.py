@@ -14,7 +14,7 @@ from cementseg.train.checkpoints import Progress
 from cementseg.train.curves import write_curves
 from cementseg.train.examples import Example
 from cementseg.train.loop import fit, mean_loss
-from cementseg.train.losses import crack_loss, dice_loss
+from cementseg.train.losses import LOSSES
 from cementseg.train.recipes import Recipe
 
 
@@ -50,7 +50,7 @@ class Lessons:
         checkpoint = self._folder / f"checkpoint-{self._key}-{100 * self._done:.0f}.safetensors"
         if checkpoint.exists():
             self._say("Going on from the checkpoint.")
-        loss = dice_loss if recipe.plain_dice else crack_loss
+        loss = LOSSES[recipe.loss]
         steps = recipe.steps or recipe.epochs * math.ceil(batches.epoch_size / recipe.batches[0][0])
 
         def report(progress: Progress, done: float) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from cementseg.segment.card import Widths
+
 LANES = 16  # steps this far apart share simulated scenes, so that as many processes can work apart
 
 
@@ -30,9 +32,9 @@ class Recipe(Schedule):
     name: str
     start: Literal["imagenet", "model"]
     batches: tuple[tuple[int, int], ...]  # (crops, side in pixels), taken in turn
-    decoder_channels: tuple[int, ...] = (96, 64, 48, 32)  # of a network that starts from ImageNet
+    widths: Widths | None = None  # if not those of the model that it starts from
     epochs: int = 0
-    plain_dice: bool = False
+    loss: Literal["crack", "dice", "imitation"] = "crack"  # imitation: of the starting model, not the labels
     simulated_share: float = 0
     tighten: bool = False
     on_crack: float = 0  # chance that a crop is placed on a crack
@@ -51,12 +53,12 @@ class Recipe(Schedule):
 _PAPER = Recipe(  # Beskopylny et al. 2023, doi:10.3390/jcs7080327, which gives no crop size
     name="paper-1",
     start="imagenet",
-    decoder_channels=(96, 64, 48, 32, 16),
+    widths=Widths(decoder_channels=(96, 64, 48, 32, 16)),
     encoder_rate=1e-4,
     decoder_rate=1e-4,
     batches=((10, 192),),
     epochs=300,
-    plain_dice=True,
+    loss="dice",
     turn=0.75,
     flip=0.75,
     noise=0.7,
@@ -84,6 +86,7 @@ RECIPES = {
         Recipe(
             name="general",
             start="imagenet",
+            widths=Widths(),
             encoder_rate=2e-4,
             decoder_rate=2e-3,
             anneal=True,
@@ -96,6 +99,26 @@ RECIPES = {
             tighten=True,
             on_crack=0.75,
             zoom=(0.6, 1.8),
+            turn=0.15,
+            noise=0.2,
+            degrade=0.15,
+            exposure=True,
+            validation_share=0.02,
+        ),
+        Recipe(
+            name="prune",
+            start="model",
+            widths=Widths(32, (48, 96, 128, 64), (128, 256, 256, 256), (32, 48, 32, 32)),
+            loss="imitation",
+            encoder_rate=1e-4,
+            decoder_rate=2e-4,
+            anneal=True,
+            batches=((4, 256), (6, 192), (2, 352), (8, 160)),
+            steps=9000,
+            clip=1,
+            simulated_share=0.62,
+            on_crack=0.6,
+            zoom=(0.4, 1.8),
             turn=0.15,
             noise=0.2,
             degrade=0.15,

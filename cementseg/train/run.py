@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,15 @@ import torch
 
 from cementseg.locations import DEFAULT_MODEL
 from cementseg.micrograph import GreyImage, InputError
-from cementseg.segment.card import CARD, WEIGHTS, read_card, write_model
+from cementseg.segment.card import CARD, WEIGHTS, read_card, widths_of, write_model
 from cementseg.segment.model import Model
 from cementseg.train.batches import Batches
-from cementseg.train.cards import new_card
+from cementseg.train.cards import new_card, seen_by
 from cementseg.train.examples import Example, split
 from cementseg.train.export import area_change, export
+from cementseg.train.imitation import Imitation
 from cementseg.train.lessons import Lessons
+from cementseg.train.prune import pruned
 from cementseg.train.recipes import RECIPES
 from cementseg.train.starts import from_imagenet, from_model
 from cementseg.train.tighten import tighten
@@ -32,7 +35,7 @@ _SECOND_RATE = 0.4
 
 @dataclass(frozen=True)
 class Training:
-    """The choices for one run. `start` is the model that the `adapt` recipe begins from.
+    """The choices for one run. `start` is the model that `adapt` and `prune` begin from.
 
     `credits` name the data and their terms.
     """
@@ -76,24 +79,28 @@ def train(
     if recipe.tighten:
         with ThreadPoolExecutor() as pool:
             examples = list(pool.map(_tightened, examples))
-    learn, validation, test = split(examples, (recipe.validation_share, recipe.test_share), seed)
+    parent = read_card(choices.start) if recipe.start == "model" else {}
+    shares = (recipe.validation_share, recipe.test_share)
+    learn, validation, test = split(examples, shares, seed, seen := seen_by(parent))
     say(f"Learning from {len(learn)} images; {len(validation) + len(test)} are held out.")
-    batches = Batches(learn, recipe, seed, textures)
-    held_out = Batches(validation, recipe, seed + 1, textures)
+    imitating = recipe.loss == "imitation"
+    source = partial(Imitation, teacher=Model(choices.start).open()) if imitating else Batches
+    batches, held_out = source(learn, recipe, seed, textures), source(validation, recipe, seed + 1, textures)
     checks = [held_out[step] for step in range(3)] if validation else []
     typical = [crop[0] for step in range(6) for crop in batches[step][:5]]
 
     torch.manual_seed(seed)
-    parent = read_card(choices.start) if recipe.start == "model" else {}
-    network = from_model(choices.start) if parent else from_imagenet(recipe.decoder_channels)
     card = new_card(choices.name or out.resolve().name, recipe, seed, choices.credits, parent)
+    network = from_model(choices.start) if parent else from_imagenet(widths_of(card))
+    if imitating:
+        network = pruned(network, widths_of(parent), widths_of(card), map(batches.__getitem__, range(48)))
     lessons = Lessons(network, out, (recipe, seed, parent, len(textures)), examples, say)
 
     def seconds(spare: float = 0) -> float | None:
         spent = time.monotonic() - began + _CLOSING_SECONDS + spare
         return None if choices.minutes is None else max(60 * choices.minutes - spent, 1)
 
-    if parent and validation:
+    if parent and validation and not imitating:
         checked, started = checked_images(validation), time.monotonic()
         before = held_out_scores(Model(choices.start), checked)
         budget = seconds(spare=time.monotonic() - started + _CLOSING_SECONDS / 3)
@@ -120,6 +127,7 @@ def train(
         "steps": lessons.curve[-1]["step"],
         "minutes": round(lessons.curve[-1]["minutes"] or 0, 1),
         "images": {"learnt_from": len(learn), "held_out": [example.file for example in validation + test]},
+        "fingerprints": " ".join(sorted(seen | {example.fingerprint for example in learn})),
         "scores": {
             "validation_loss": lessons.curve[-1]["validation_loss"],
             "area_change_from_8_bits": area_change(

@@ -32,7 +32,8 @@ def model_choice(busy: bool) -> None:
             cards[in_use] = read_card(in_use)
 
     def label(folder: Path) -> str:
-        remarks = ["shipped"] * (folder == DEFAULT_MODEL) + ["in use"] * (folder == in_use)
+        remarks = ["shipped"] if folder == DEFAULT_MODEL else ["not checked"] * ("check" not in cards[folder])
+        remarks += ["in use"] * (folder == in_use)
         return plain(cards[folder]["name"] + (f" ({', '.join(remarks)})" if remarks else ""))
 
     folders = list(cards)

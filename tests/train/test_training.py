@@ -30,7 +30,18 @@ def test_a_split_never_divides_a_specimen(groups, seed):
     parts = split([example(str(at), group) for at, group in enumerate(groups)], (0.2, 0.1), seed)
     assert parts[0]
     assert sum(map(len, parts)) == len(groups)
-    assert sum(len({e.group for e in part}) for part in parts) == len(set(groups))
+    if len(set(groups)) > 1:
+        assert sum(len({e.group for e in part}) for part in parts) == len(set(groups))
+    else:
+        assert len(parts[1]) >= (len(groups) > 1)
+
+
+@given(st.integers(0, 99), st.integers(1, 3))
+def test_what_the_starting_model_learnt_from_is_never_held_out(seed, learnt):
+    examples = [example("x" * at, "AABC"[at]) for at in range(4)]
+    seen = {e.fingerprint for e in examples[1 : 1 + learnt]}
+    held_out = {e.group for e in split(examples, (0.9,), seed, seen)[1]}
+    assert held_out == [{"B", "C"}, {"C"}, set()][learnt - 1]
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -111,6 +122,8 @@ def test_train_command_writes_a_model_that_runs(tmp_path, capsys):
     assert (card["name"], card["recipe"]["name"], card["images"]["learnt_from"]) == ("ours", "adapt", 2)
     assert len(card["check"]["images"]) == 1
     assert Model(tmp_path / "ours").probability(surface()).shape == (96, 128)
+    assert main(["evaluate", *arguments[1:4], "--model", str(tmp_path / "ours")]) == 0
+    assert "learnt from 2 of the 2 images" in capsys.readouterr().err
     assert main(arguments) == 2
     assert "already holds a model" in capsys.readouterr().err
 
