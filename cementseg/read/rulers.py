@@ -142,16 +142,18 @@ def _core(ink: Ink, long_ink: np.ndarray, box: Box, shortest: int) -> Box | None
 def _measure(ink: Ink, box: Box) -> _Line | None:
     x0, y0, x1, y1 = box
     window = _padded(ink.strength, (x0 - _MARGIN, y0 - 3, x1 + _MARGIN, y1 + 3))
+    # The rows that touch the line may be blurred into it, so its flanks are the next; two, against speckle.
+    outer = 1 if ink.plain else 0
+    flank = np.maximum(window[outer:2].min(axis=0), window[::-1][outer:2].min(axis=0))
+    if np.count_nonzero(flank[_MARGIN:-_MARGIN] > ink.threshold) / (x1 - x0) > 0.3:
+        return None
     along = window[3:-3].mean(axis=0)
     body = along[_MARGIN + 1 : -_MARGIN - 1]
     level = float(np.median(body))
     if not ink.plain and y1 - y0 > 2 and level < 200:
         return None  # only a thin line fades
-    # The rows that touch the line may be blurred into it, so its flanks are the next; two, against speckle.
-    outer = 1 if ink.plain else 0
-    flank = np.maximum(window[outer:2].min(axis=0), window[::-1][outer:2].min(axis=0))
     uneven = np.abs(body - level) > (0.15 if ink.plain else 0.1) * level
-    if uneven.mean() > 0.2 or (flank[_MARGIN:-_MARGIN] > ink.threshold).mean() > 0.3:
+    if uneven.mean() > 0.2:
         return None
     left = _end(ink, along / level, flank, box, x0 - _MARGIN, 1)
     right = _end(ink, along[::-1] / level, flank[::-1], box, x1 + _MARGIN, -1)

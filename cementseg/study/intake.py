@@ -13,14 +13,14 @@ from cementseg.read.names import Naming, propose, unify
 from cementseg.read.sheet import Sheet
 from cementseg.read.sources import Source
 from cementseg.read.tree import free_name
-from cementseg.study.records import Entry, Inputs, Result, Review
+from cementseg.study.records import Entry, Inputs, Result
+from cementseg.study.replaced import carry_over
 from cementseg.study.store import Record, Store
 
 _UNSAFE_IN_PATHS = re.compile(r'[<>:"|?*\x00-\x1f]|[. ](?=/)')  # on Windows
 _DEVICE_NAMES = re.compile(r"(?<![^/])(?:con|prn|aux|nul|com\d|lpt\d)(?= *(?:[./]|$))", re.I)  # likewise
 _LONGEST_PART = 60  # characters, which is under 255 bytes in any script
 _COPIED_AT_ONCE, _LARGE_BYTES = 4, 10**8  # copies wait for the disk; large ones must not fill the memory
-_OF_THE_PICTURE = ("pixel_size_um", "magnification", "modality", "instrument", "left_out")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def add_images(store: Store, sources: Sequence[Source], masks: Mapping[str, Sour
     """Copy images into the study. With `masks`, those will be measured in place of the model's.
 
     An image that the study has keeps its result, also if it was moved or renamed on disk. A file that
-    changed on disk replaces its former self. Any other namesake is added beside it.
+    changed on disk replaces its former self (see `replaced`). Any other namesake is added beside it.
     """
     namings = propose([source.naming_path for source in sources])
     arrivals = [
@@ -93,14 +93,14 @@ def add_images(store: Store, sources: Sequence[Source], masks: Mapping[str, Sour
         taken = _TakenNames([entry for entry, _ in records if entry.file not in moved])
         for at, arrival in enumerate(arrivals):
             former = formers.get(at) or _Former(Entry("", "", "", arrival.inputs), None, moved=False)
-            entry = _entry(arrival, former, taken)
+            entry, change = carry_over(store, study, former.entry, _entry(arrival, former, taken))
             study.save_entry(entry)
             if former.result and (entry.inputs != former.entry.inputs or former.result.error):
                 study.save_result(entry.file, None)
             elif former.moved:
                 study.save_result(entry.file, former.result, geometry.get(former.entry.file))
             names[arrival.source.file] = entry.file
-            events[_event(former.entry, entry, arrival.inputs)].append(entry.file)
+            events[change or _event(former.entry, entry, arrival.inputs)].append(entry.file)
     notes = [f"{event}: {some(files)}." for event, files in events.items() if event]
     return Added(names, len(sources) - len(formers), notes)
 
@@ -198,10 +198,7 @@ def _renewed(entry: Entry, source: Source, inputs: Inputs) -> Entry:
         if not source.origin:  # an upload may come again without its sidecar, and never brings a mask
             inputs = replace(entry.inputs, sidecar=inputs.sidecar or entry.inputs.sidecar)
         return replace(entry, inputs=inputs, origin=source.origin or entry.origin)
-    sheet, typed = (
-        {k: v for k, v in said.items() if k not in _OF_THE_PICTURE} for said in (entry.sheet, entry.typed)
-    )
-    return replace(entry, inputs=inputs, sheet=sheet, typed=typed, fallback_um=None, review=Review())
+    return replace(entry, inputs=inputs)
 
 
 def _event(former: Entry, entry: Entry, arrived: Inputs) -> str:
@@ -209,8 +206,6 @@ def _event(former: Entry, entry: Entry, arrived: Inputs) -> str:
         return "" if entry.file == entry.source else "Renamed, as the study has other images of their names"
     if entry.inputs.original and not arrived.original:
         return "Could not be read this time, so the study keeps its earlier copy"
-    if former.inputs.original != entry.inputs.original:
-        return "Changed on disk and replaced, without any scale or correction that was given for them before"
     if former.inputs.user_mask and not (entry.inputs.user_mask or entry.inputs.refusal):
         return "Measured on your masks before, and now on the model's"
     return "" if former.file == entry.file else "Known to the study under other names, which they now replace"
