@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cementseg.micrograph import Scale
 from cementseg.read.decode import Decoded
 from cementseg.read.image import read_micrograph
-from cementseg.read.vendors import olympus
+from cementseg.read.vendors import olympus, read_headers
 from cementseg.read.vendors.stale import stale_because
 from tests.read.layouts import draw, saved, texture, tiff
 
@@ -181,6 +181,17 @@ def test_a_resize_shows_in_the_width_where_no_size_is_stated_and_the_bar_is_gone
     micrograph = read_micrograph(tiff(cv2.resize(SAMPLE, (width, width * 3 // 4)), tags))
     assert (micrograph.scale, micrograph.magnification) == (None, None)
     assert "0.2 µm a pixel" in micrograph.notes[0]
+
+
+@pytest.mark.parametrize("width", [512, 768, 896, 1024, 1152, 1280, 1536, 2048])
+@pytest.mark.parametrize(("height", "bar", "thumbnail"), [(768, 120, (111, 128)), (1024, 159, (127, 110))])
+def test_a_tescan_file_without_its_bar_keeps_the_scale_only_at_its_own_size(width, height, bar, thumbnail):
+    keys = TESCAN_KEYS.replace(b"Size=56", b"Size=%d" % bar)
+    blocks = {1: saved(np.zeros(thumbnail, np.uint8), "JPEG2000"), 2: keys}
+    tag = b"".join(struct.pack("<IH", len(block) + 2, kind) + block for kind, block in blocks.items())
+    pixels = np.resize(SAMPLE, (height * width // 1024, width))
+    headers = read_headers(Decoded(pixels, tags={50431: tag}), b"", b"[MAIN]\n" + keys)
+    assert [not stale_because(header, pixels, None) for header in headers] == [width == 1024]
 
 
 def test_a_phenom_file_keeps_its_scale_at_whatever_width_it_states():

@@ -13,11 +13,12 @@ def read_headers(image: Decoded, data: bytes, sidecar: bytes | None) -> list[Hea
     utf16 = sidecar.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = sidecar.decode("utf-16" if utf16 else "utf-8-sig", "replace")
     headers = (
-        *(vendor.read(image) for vendor in (zeiss, fei, philips, tescan, olympus)),
+        *(vendor.read(image) for vendor in (zeiss, fei, philips, olympus)),
+        tescan_tag := tescan.read(image),
         phenom.read(image, data),
         # ImageJ follows a resize, so its calibration is newer than any sidecar.
         *(vendor.read(image) for vendor in (imagej, ome)),
-        tescan.read_sidecar(text),
+        None if tescan_tag else tescan.read_sidecar(text),  # it repeats the tag, less the thumbnail
         jeol.read_sidecar(text, image),
         hitachi.read_sidecar(text),  # unlike Hitachi's tag, it states the image's size
         hitachi.read(image),

@@ -17,7 +17,8 @@ class Header:
 
     `size` is the width and height that `scale` belongs to; a data bar may be appended below that height.
     The bar is known by its first row, `bar_top`, or by its height at the bottom, `bar_rows`.
-    A vendor that states no size has `scan_widths`, the widths that an unedited image is likely to have.
+    A vendor that states no size has `scan_widths`, the widths that an unedited image is likely to have,
+    and perhaps the width and height of a `thumbnail` of the image with its bar.
     """
 
     instrument: str = ""
@@ -27,6 +28,7 @@ class Header:
     bar_top: int | None = None
     bar_rows: int | None = None
     scan_widths: Container[int] = ()
+    thumbnail: tuple[int, int] | None = None
     notes: tuple[str, ...] = ()
 
 

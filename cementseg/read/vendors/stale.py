@@ -9,7 +9,8 @@ from cementseg.read.databar import bar_starts_at
 from cementseg.read.vendors.header import Header
 
 _SLACK = 0.02  # of the height, between a data bar as stated and as seen
-_TALLEST_BAR = 0.14  # of the width; TESCAN's has 0.117
+_TALLEST_BAR = 0.14  # of the width. TESCAN's MIRA3 and AMBER have 0.117; a taller one only costs the scale
+_THUMBNAIL_SLACK_PX = 1.25  # its sides are rounded down
 
 
 def upright(header: Header, orientation: int) -> Header:
@@ -44,14 +45,24 @@ def stale_because(header: Header, grey: GreyImage, seen_bar: Box | None) -> str:
         rows = height - seen_bar[1]
         if abs(rows - header.bar_rows) > 3 + 0.02 * header.bar_rows:
             return f"its metadata is for a data bar of {header.bar_rows} rows, and the bar has {rows}"
-    elif header.scan_widths and header.bar_rows and not confirmed:  # its bar is gone, so it was edited
-        too_narrow = header.bar_rows > _TALLEST_BAR * width
-        if header.scale and (width not in header.scan_widths or too_narrow):
-            return (
-                f"a width of {width} pixels does not fit its metadata, which gives {header.scale.x_um:.5g} "
-                "µm a pixel (type that size if you know that it was never resized)"
-            )
+    elif header.scale and header.bar_rows and not confirmed and not _lost_only_its_bar(header, width, height):
+        return (
+            f"its data bar is gone, and {width} × {height} pixels do not fit its metadata, which gives "
+            f"{header.scale.x_um:.5g} µm a pixel (type that size if you know that it was never resized)"
+        )
     return ""
+
+
+def _lost_only_its_bar(header: Header, width: int, height: int) -> bool:
+    """For a header without a size. With the bar's rows put back, a resized image has other proportions."""
+    if not header.scan_widths:
+        return True
+    bar_rows = header.bar_rows or 0
+    if header.thumbnail:
+        whole = np.array([width, height + bar_rows])
+        misfit = whole * max(header.thumbnail) / whole.max() - header.thumbnail
+        return width in header.scan_widths and np.abs(misfit).max() <= _THUMBNAIL_SLACK_PX
+    return width in header.scan_widths and bar_rows <= _TALLEST_BAR * width
 
 
 def stated_bar(header: Header, grey: GreyImage, seen_bar: Box | None) -> Box | None:
