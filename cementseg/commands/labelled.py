@@ -26,8 +26,10 @@ class StudyReader:
 
     def __iter__(self) -> Iterator[Example]:
         for image in reviewed_images(self._study):
-            target = image.mask * np.uint8(255)
-            yield Example(image.file, image.grey, target, image.sample, image.sample, repr(image.specimen))
+            target, sample = image.mask * np.uint8(255), image.sample
+            yield Example(
+                image.file, image.grey, target, sample, sample, repr(image.specimen), not image.corrected
+            )
 
 
 def example_reader(options: Namespace) -> ExampleReader | StudyReader:

@@ -17,13 +17,17 @@ Measured = tuple[Entry, Result]
 
 @dataclass(frozen=True, eq=False)
 class Reviewed:
-    """`specimen` is (mix, specimen, condition). `mask` means nothing outside `sample`."""
+    """`specimen` is (mix, specimen, condition). `mask` means nothing outside `sample`.
+
+    It is `corrected` if a person changed it or brought it, rather than only accepted a model's.
+    """
 
     file: str
     specimen: tuple[str, str, str]
     grey: GreyImage
     mask: BoolImage
     sample: BoolImage
+    corrected: bool
 
 
 def measured_record(store: Store, file: str) -> Measured:
@@ -51,9 +55,7 @@ def reviewed_files(study: Study) -> list[str]:
         return [
             entry.file
             for entry, result in rows.records()
-            if result
-            and entry.file in counting
-            and (entry.review.accepted or entry.strokes or entry.review.threshold_for(result.model))
+            if result and entry.file in counting and (entry.review.accepted or _is_corrected(entry, result))
         ]
 
 
@@ -65,6 +67,12 @@ def reviewed_images(study: Study) -> Iterator[Reviewed]:
         layers, accepted = Layers.of(study.store, entry, result), entry.review.accepted
         as_accepted = accepted and not entry.inputs.user_mask  # which may be a later one
         mask = decoded(study.store.get(accepted)) > 0 if as_accepted else layers.mask()
-        yield Reviewed(
-            file, tuple(specimens.loc[file]), stored_grey(study.store, record), mask, layers.sample
+        grey, own = (
+            stored_grey(study.store, record),
+            bool(_is_corrected(entry, result) or entry.inputs.user_mask),
         )
+        yield Reviewed(file, tuple(specimens.loc[file]), grey, mask, layers.sample, own)
+
+
+def _is_corrected(entry: Entry, result: Result) -> bool:
+    return bool(entry.strokes or entry.review.threshold_for(result.model))

@@ -82,7 +82,7 @@ def train(
     parent = read_card(choices.start) if recipe.start == "model" else {}
     shares = (recipe.validation_share, recipe.test_share)
     learn, validation, test = split(examples, shares, seed, seen := seen_by(parent))
-    say(f"Learning from {len(learn)} images; {len(validation) + len(test)} are held out.")
+    say(f"Images to learn from: {len(learn)}. Held out: {len(validation) + len(test)}.")
     imitating = recipe.loss == "imitation"
     source = partial(Imitation, teacher=Model(choices.start).open()) if imitating else Batches
     batches, held_out = source(learn, recipe, seed, textures), source(validation, recipe, seed + 1, textures)

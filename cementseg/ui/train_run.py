@@ -51,8 +51,11 @@ def start_form(reviewed: int) -> None:
             "Width of cracks drawn as centre lines (px)", 1.0, 400.0, None, width=320
         ):
             options = [f"--line-width={width}"]
-    elif reviewed < 2:
-        st.caption("It needs two at least, so that one can check the result. Five or more are better.")
+    else:
+        st.caption(
+            "It learns most from what you corrected; an accepted mask is the model's own. "
+            "Correct two images at least, so that one can check the result. Five or more are better."
+        )
     minutes = st.number_input("Minutes", 1, 600, 5, width=320, help="For the whole run.")
     ready = uploads["images"] and uploads["labels"] if uploading else reviewed >= 2
     st.button("Train", type="primary", disabled=not ready, on_click=_start, args=(uploads, options, minutes))
@@ -86,12 +89,12 @@ def last_run(busy: bool) -> None:
             st.warning("It was stopped before it had made a model.")
             st.button("Go on from its last checkpoint", on_click=_again)
     elif not (check := read_card(folder).get("check")):
-        st.warning("Only one image could be used, so the new model could not be checked. Label more.")
+        st.warning("No image could be held out, so the new model was not checked. Label more.")
     else:
         (st.success if check["better"] else st.warning)(plain(check["summary"]))
         st.table(_before_and_after(check))
         if not check["better"]:
-            st.write("So it is not offered. Review more images, or train for longer.")
+            st.write("So it is not offered. Correct more images, or train for longer.")
         elif folder != current_study().model_folder:
             label = "Use it, and analyze all images again"
             st.button(label, type="primary", on_click=use_model, args=(folder,), disabled=busy)

@@ -44,6 +44,12 @@ def test_what_the_starting_model_learnt_from_is_never_held_out(seed, learnt):
     assert held_out == [{"B", "C"}, {"C"}, set()][learnt - 1]
 
 
+@given(st.integers(0, 99))
+def test_the_image_held_out_is_one_that_can_tell_models_apart(seed):
+    accepted, blank = replace(example("a"), as_found=True), replace(example("b"), target=0 * bar_mask(8, 100))
+    assert [e.file for e in split([accepted, blank, example("c")], (0.2,), seed)[1]] == ["c"]
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_batches_are_seeded_and_keep_labels_on_their_cracks(name):
     recipe = replace(RECIPES[name], simulated_share=0, batches=((6, 128),))

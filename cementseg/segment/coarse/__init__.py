@@ -35,9 +35,12 @@ def crack_logits(network: Network, image: FloatImage) -> FloatImage:
             break
         small = resized(image, tuple(round(side / factor) for side in image.shape), cv2.INTER_AREA)
         small -= np.percentile(small, 70)  # the median may lie in the crack
+        first, promising = factor == COARSE_FACTORS[0], may_hold_wide_crack(small)
+        if not first and not promising:
+            continue
         finer = resized(logits, small.shape, cv2.INTER_AREA)
-        may_be_pores = factor == COARSE_FACTORS[0] and (_wide_part(finer) > 0).any()
-        if not may_be_pores and not may_hold_wide_crack(small):
+        may_be_pores = first and (_wide_part(finer) > 0).any()
+        if not may_be_pores and not promising:
             continue
         coarse = _mirrored(network, small)
         if may_be_pores:
