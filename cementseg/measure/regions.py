@@ -9,6 +9,7 @@ from cementseg.measure.runs import Flags, Floats, Frame, Ints, Points, Runs, gre
 SPECK_PX = 8  # no longer than this, a crack has too few pixels to show a bend or a branch
 STUB_ASPECT = 3  # length over width below which a solid crack has no centre line to speak of
 STUB_SOLIDITY = 0.9  # area over that of the rectangle with the same second moments
+TINY_HOLE_PX = 16  # the loop round a hole of this area is too small for a centre line to follow
 PINHOLE_DIRECTIONS, PINHOLE_DEEP_DIRECTIONS = 16, 10
 
 
@@ -50,21 +51,30 @@ def describe_regions(runs: Runs, crack: Ints, aspect: float) -> Regions:
     )
 
 
-def pinholes(frame: Frame, runs: Runs) -> Ints:
-    """Pixels of the holes round which, in most directions, the crack is thicker than the hole is large.
+def fill_pinholes(frame: Frame, runs: Runs) -> None:
+    """Fill tiny holes, and those that are smaller than the crack round them is thick in most directions.
 
-    A centre line passes on both sides of every hole, so a speck of debris would double the length there.
+    A centre line passes on both sides of every hole, so a noisy threshold would multiply the length.
     """
     gaps = runs.gaps()
     region = gaps.regions(diagonal=False)
     gaps, hole = gaps[region > 0], region[region > 0] - 1
-    count = region.max()
-    if count == 0:
-        return gaps.pixels()
+    if not (count := region.max()):
+        return
     start = points_of(gaps.start, gaps.stride)
     low = -greatest(hole, -start.real, count) - 1j * greatest(hole, -start.imag, count)
     high = greatest(hole, start.real + gaps.length - 1, count) + 1j * greatest(hole, start.imag, count)
+    filled = np.bincount(hole, gaps.length) <= TINY_HOLE_PX
+    frame.put(gaps[filled[hole]].pixels(), 1)
+    for _ in range(2):  # filling one hole may bury its neighbour
+        buried = np.flatnonzero(~filled)[_is_buried(frame, low[~filled], high[~filled])]
+        filled[buried] = True
+        frame.put(gaps[np.isin(hole, buried)].pixels(), 1)
+
+
+def _is_buried(frame: Frame, low: Points, high: Points) -> Flags:
+    """For holes whose bounding boxes have these corners."""
     centre, distances = (low + high) / 2, np.linspace(0.6, 1.4, 5)[:, None] * np.abs(high - low) + 1.5
     directions = np.exp(2j * np.pi * np.arange(PINHOLE_DIRECTIONS) / PINHOLE_DIRECTIONS)
     deep = np.sum([values_at(frame, centre + distances * way).all(axis=0) for way in directions], axis=0)
-    return gaps[deep[hole] >= PINHOLE_DEEP_DIRECTIONS].pixels()
+    return deep >= PINHOLE_DEEP_DIRECTIONS

@@ -8,7 +8,7 @@ import numpy as np
 from cementseg.bands import mask_rows
 from cementseg.measure.centreline import centre_line
 from cementseg.measure.depth import Depth
-from cementseg.measure.regions import Regions, pinholes
+from cementseg.measure.regions import Regions, fill_pinholes
 from cementseg.measure.runs import Floats, Ints, Points, Runs
 from cementseg.measure.skeleton import skeleton_of
 from cementseg.measure.thinning import thin
@@ -77,7 +77,7 @@ def follow_cracks(
 def _from_frame(runs: Runs) -> tuple[Depth, Runs, Ints]:
     """All that needs the frame in full: without pinholes, its depth, its columns' runs and its skeleton."""
     frame = runs.frame()
-    frame.put(pinholes(frame, runs), 1)
+    fill_pinholes(frame, runs)
     inside = frame[1:-1, 1:-1]
     turned = mask_rows(inside.shape[::-1], lambda columns: cv2.transpose(inside[:, columns]).view(bool))
     return Depth.of(frame, Runs.of(inside.view(bool))), Runs.of(turned), thin(frame)

@@ -132,6 +132,14 @@ def test_bumps_and_pinholes_add_no_length():
     assert (crack.length_um, crack.branch_points) == (pytest.approx(400, rel=0.02), 0)
 
 
+@pytest.mark.parametrize("width", [8, 20])
+def test_a_mask_speckled_by_a_noisy_threshold_keeps_its_length_and_width(width):
+    mask = boxes((0, 100, 400, 100 + width)) & (np.random.default_rng(0).random((300, 400)) > 0.15)
+    totals = measure(mask, UNIT).totals
+    assert totals["crack_length_um"] == pytest.approx(400, rel=0.03)
+    assert totals["mean_width_um"] == pytest.approx(width, abs=0.7)
+
+
 def test_a_hairline_off_a_wide_crack_is_a_branch():
     crack = only_crack(boxes((0, 40, 400, 120), (200, 120, 202, 220)))
     assert crack.branch_points == 1
