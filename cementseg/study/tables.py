@@ -11,6 +11,7 @@ from cementseg.read.calibration import Calibration, Clues, calibrate
 from cementseg.read.names import unify
 from cementseg.study.copies import point_out_copies
 from cementseg.study.records import GEOMETRY, Details, Entry, Geometry, Result
+from cementseg.study.specimens import settle_specimens
 from cementseg.study.store import Record, content_hash
 
 THIN_PX = 2
@@ -45,6 +46,7 @@ def image_table(records: list[Record], reference_widths_mm: Mapping[str, float])
         spellings = dict(zip(given, unify(given), strict=True))
         for detail in details:
             detail[name] = spellings[detail.get(name, "")]
+    settle_specimens([entry for entry, _ in records], details)
     measured = [
         (at, entry, result) for at, (entry, result) in enumerate(records) if result and not result.error
     ]
