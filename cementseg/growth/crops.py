@@ -12,6 +12,7 @@ from cementseg.micrograph import FloatImage
 _OLD_SHARE = 0.25
 _JITTER = 0.15  # of brightness and contrast
 _FULL_RANGE = 6  # from black to white, in the background's spreads
+_SPOTS = 20_000
 
 
 class Crops:
@@ -25,7 +26,7 @@ class Crops:
         self._examples, self._recipe, self._seed = examples, recipe, seed
         self._old_share = _OLD_SHARE * old_cracks
         self._shape = [recipe.rounded(min(recipe.side, side)) for side in examples[0].shape[:2]]
-        self._cracks = [np.flatnonzero(example[..., 2]) for example in examples]
+        self._cracks = [_crack_spots(example[..., 2], seed) for example in examples]
         chances = np.array([0.4 if recipe.varied and not len(cracks) else 1 for cracks in self._cracks])
         self._chances = chances / chances.sum()
 
@@ -67,3 +68,15 @@ class Crops:
         return np.array(
             cv2.warpAffine(example, move, size.tolist()).transpose(2, 0, 1), np.float32, order="C"
         )
+
+
+def _crack_spots(target: FloatImage, seed: int) -> np.ndarray:
+    """Flat indices of crack pixels to place crops on, with thin cracks and tips far more often than others.
+
+    Early frames hold nothing else, but labels hold few. Seen by their area alone, they come out too wide.
+    """
+    if not len(at := np.flatnonzero(target)):
+        return at
+    around = cv2.dilate(cv2.GaussianBlur(target, (0, 0), 3), np.ones((5, 5), np.uint8)).take(at).astype(float)
+    chances = around.clip(np.quantile(around, 0.01)) ** -4  # `around` rises with the crack's width
+    return np.random.default_rng(seed).choice(at, _SPOTS, p=chances / chances.sum())

@@ -19,16 +19,14 @@ class ResidualUNet(nn.Module):
         self.recipe = recipe
         widths = [recipe.filters << level for level in range(recipe.pooling + 1)]
         inputs, block = len(recipe.inputs), recipe.block
-        self.first = nn.Sequential(
-            nn.GroupNorm(1, inputs) if recipe.norm == "group" else nn.Identity(), nn.PixelUnshuffle(block)
-        )
+        self.first = nn.Sequential(nn.GroupNorm(1, inputs) if recipe.norm == "group" else nn.Identity())
         self.down = nn.ModuleList(_stage(*sides, recipe) for sides in pairwise([inputs * block**2, *widths]))
         self.up = nn.ModuleList(nn.ConvTranspose2d(2 * width, width, 2, 2) for width in widths[-2::-1])
         self.merge = nn.ModuleList(_stage(2 * width, width, recipe) for width in widths[-2::-1])
         self.last = nn.Sequential(nn.Conv2d(widths[0], block**2, 1), nn.PixelShuffle(block))
 
     def forward(self, pairs: Tensor) -> Tensor:
-        features = self.down[0](self.first(self._inputs(pairs)).contiguous(memory_format=torch.channels_last))
+        features = self.down[0](_blocks(self.first(self._inputs(pairs)), self.recipe.block))
         skips = []
         for stage in self.down[1:]:
             skips.append(features)
@@ -38,20 +36,25 @@ class ResidualUNet(nn.Module):
         return self.last(features)
 
     def _inputs(self, pairs: Tensor) -> Tensor:
-        frame, background = pairs.split(1, dim=1)
+        frame, background = pairs.contiguous().split(1, dim=1)
         difference = frame - background
         if self.recipe.stretch_difference:
             difference = difference - difference.amin((2, 3), keepdim=True)
-            difference = (
-                6 * difference / difference.amax((2, 3), keepdim=True).clamp(1e-6) - 3
-            )  # as the frame
+            greatest = difference.amax((2, 3), keepdim=True).clamp(1e-6)
+            difference = 6 * difference / greatest - 3  # spread as the frame is
         layers = {"frame": frame, "difference": difference, "background": background}
         return torch.cat([layers[name] for name in self.recipe.inputs], 1)
 
 
+def _blocks(layers: Tensor, block: int) -> Tensor:
+    """What `pixel_unshuffle` gives, with the channels last, in one copy instead of three."""
+    cut = layers.unflatten(3, (-1, block)).unflatten(2, (-1, block))
+    return cut.permute(0, 2, 4, 1, 3, 5).flatten(3).contiguous().permute(0, 3, 1, 2)
+
+
 class _Residual(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
-        return features + super().forward(features)
+        return super().forward(features).add_(features)
 
 
 def _stage(inputs: int, width: int, recipe: Recipe) -> nn.Module:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 
 from cementseg.growth import learn
-from cementseg.growth.crops import Crops
+from cementseg.growth.crops import Crops, _crack_spots
+from cementseg.growth.network import _blocks
 from cementseg.growth.recipes import RECIPES
 from cementseg.micrograph import InputError
 
@@ -29,6 +31,17 @@ def test_tiles_give_what_the_whole_frame_gives(monkeypatch):
     whole = learn.crack_logits(network, pair)
     monkeypatch.setattr(learn, "_TILE_FEATURES", 17_000)
     assert learn.crack_logits(network, pair) == pytest.approx(whole, abs=0.02)
+
+
+def test_blocks_are_in_the_order_that_saved_networks_have():
+    layers = torch.rand(2, 3, 4, 6)
+    assert torch.equal(_blocks(layers, 2), torch.pixel_unshuffle(layers, 2))
+
+
+def test_a_short_thin_crack_gets_most_crops():
+    target = np.zeros((100, 200), np.float32)
+    target[20:25], target[70:72, :50] = 1, 1
+    assert (_crack_spots(target, 0) // 200 >= 70).mean() > 0.6
 
 
 def test_the_target_is_turned_with_the_frame():
