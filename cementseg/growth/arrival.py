@@ -17,7 +17,7 @@ from cementseg.growth.scene import Scene
 from cementseg.micrograph import BoolImage, FloatImage
 
 _TRUST = 0.3  # neighbouring frames share their errors, so each counts as less than one observation
-_SUREST = 6  # logits beyond this say no more
+SUREST = 6  # logits beyond this say no more
 _MOST_LIFT = 1.5  # added to the logit of a pixel that a later label calls crack
 _MOST_PULL = 40
 _SMOOTHING_PX = 2.5
@@ -46,7 +46,7 @@ class Found:
     @property
     def probability(self) -> FloatImage:
         """Both pieces of evidence together. It is above one half on the mask and nowhere else."""
-        both = expit(logit(0.02 + 0.96 * self.opened) + np.clip(self.logits, -6, 6) / 2)
+        both = expit(logit(0.02 + 0.96 * self.opened) + np.clip(self.logits, -SUREST, SUREST) / 2)
         return np.where(self.mask, np.maximum(both, 0.501), np.minimum(both, 0.499))
 
     @property
@@ -87,9 +87,8 @@ def cracks_in_time(logits_of: LogitsOf, labels: Labels, scene: Scene, closing: B
         elif between:
             yield from _between(between, logits_of, labels, scene, closing, lift)
         if late in labels:
-            yield Found(
-                np.where(labels[late], np.float32(6), np.float32(-6)), labels[late].astype(np.float32)
-            )
+            label = labels[late].astype(np.float32)
+            yield Found(SUREST * (2 * label - 1), label)
 
 
 def _lift(logits_of: LogitsOf, labels: Labels, scene: Scene) -> float:
@@ -162,7 +161,7 @@ def _arrival_maps(
     change, lifts = ChangePoint(len(at)), lift * covered.take(at)
     for index in frames:
         logits = moved(logits_of(index), np.linalg.inv(moves[index]), shape).take(at)
-        change.add(np.clip(logits + lifts, -_SUREST, _SUREST))
+        change.add(np.clip(logits + lifts, -SUREST, SUREST))
     time, variance, unlabelled = np.zeros((3, *shape), np.float32)
     time.flat[at], variance.flat[at] = change.time, change.variance
     unlabelled.flat[at] = expit(change.logit_since) * (1 - covered.take(at))
@@ -185,9 +184,7 @@ class ChangePoint:
 
     def add(self, logits: FloatImage) -> None:
         self._steps += 1
-        odds = (
-            self._odds + _TRUST * logits
-        )  # of all earlier turns against one after this step, as a logarithm
+        odds = self._odds + _TRUST * logits  # of all earlier turns against the next, as a logarithm
         share, ahead = expit(-odds), self._steps - self.time
         self.time += share * ahead
         self.variance = (1 - share) * (self.variance + share * ahead**2)

@@ -1,6 +1,6 @@
 """How fast cracks advance, from the time at which they reached each pixel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -18,11 +18,11 @@ _STEADY = 0.8  # the least correlation of place and time along a stretch
 _COLUMNS = ["first", "last", "length_px", "x_px_per_frame", "y_px_per_frame"]
 
 
-def advances(arrival: FloatImage) -> pd.DataFrame:
+def advances(arrival: FloatImage, ticks: Sequence[float]) -> pd.DataFrame:
     """A row for each stretch of centre line that a tip ran along: when, how far, and its velocity.
 
-    `arrival` holds each pixel's first cracked frame, from 0, and NaN where there is none. A stretch
-    spans 30 pixels and three frames, or half of that at the end of a branch.
+    `arrival` holds each pixel's first cracked frame, from 0, and NaN where there is none, and `ticks` each
+    frame's time in intervals. A stretch spans 30 pixels and three frames, or half of that at a branch's end.
     """
     runs = Runs.of(np.isfinite(arrival))
     frame = runs.frame()
@@ -38,7 +38,7 @@ def advances(arrival: FloatImage) -> pd.DataFrame:
         clear = (skeleton.from_ends >= reach[:, skeleton.branch]).all(axis=0) & (times > 0) & (times < 1e9)
         for start, end in skeleton.ends.T:
             at = start + np.flatnonzero(clear[start : end + 1])
-            rows += _along(skeleton.point[at], times[at].astype(float))
+            rows += _along(skeleton.point[at], times[at].astype(int), np.asarray(ticks))
     return pd.DataFrame(rows, columns=_COLUMNS, dtype=float)
 
 
@@ -58,7 +58,7 @@ def speeds_by_frame(stretches: pd.DataFrame, count: int, x_size: float = 1, y_si
     return np.array([np.median(now) if len(now) else np.nan for now in moving])
 
 
-def _along(points: Points, times: Floats) -> Iterator[tuple[float, ...]]:
+def _along(points: Points, times: NDArray[np.integer], ticks: Floats) -> Iterator[tuple[float, ...]]:
     start = 0
     while start < len(points) - 1:
         far = np.abs(points[start:] - points[start]) / _STRETCH_PX
@@ -71,7 +71,9 @@ def _along(points: Points, times: Floats) -> Iterator[tuple[float, ...]]:
         place, when = (points[part] * chord.conjugate()).real / abs(chord), times[part]
         # Times are whole frames, so only the places where they step say where the tip stood.
         steps = np.flatnonzero(np.diff(when))
-        stood, at = ((values[steps] + values[steps + 1]) / 2 for values in (place, when))
+        stood = (place[steps] + place[steps + 1]) / 2
+        came, left = np.sort([when[steps], when[steps + 1]], axis=0)
+        at = (ticks[came] + ticks[left - 1]) / 2
         if np.ptp(at) and np.ptp(stood) and abs(np.corrcoef(stood, at)[0, 1]) >= _STEADY:
             velocity = chord / abs(chord) / np.polyfit(stood, at, 1)[0]
             yield when.min(), when.max(), abs(chord), velocity.real, velocity.imag

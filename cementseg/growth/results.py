@@ -19,8 +19,8 @@ class Growth:
     """The results for one sequence.
 
     `measured` has a row for each frame, in pixels, and `stretches` those of `front.advances`. `arrival` holds
-    each pixel's first cracked frame, from 0, or NaN. `method` says how the network was made, and `aspect`
-    is the shape of the pixel that lengths were measured with.
+    each pixel's first cracked frame, from 0, or NaN. `method` says how the network was made, `ticks` are
+    the frames' times in intervals, and `aspect` is the shape of the pixel that lengths were measured with.
     """
 
     measured: pd.DataFrame
@@ -28,6 +28,7 @@ class Growth:
     arrival: FloatImage
     method: dict[str, Any]
     notes: list[str]
+    ticks: list[float]
     aspect: float = 1
     scale: Scale | None = None
     interval_s: float | None = None
@@ -41,7 +42,7 @@ class Growth:
             {
                 "file": rows.file,
                 "frame": rows.index + 1,
-                "time_s": rows.index * interval,
+                "time_s": np.multiply(self.ticks, interval),
                 "crack_area_um2": rows.crack_area_px * x_um * y_um,
                 "crack_length_um": rows.crack_length_px
                 * (x_um if np.isclose(y_um / x_um, self.aspect) else np.nan),

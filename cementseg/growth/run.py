@@ -1,21 +1,23 @@
 """Survey, train, look at every frame and write what it holds, all within a given time."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 from isal import isal_zlib
 
 from cementseg.compare.wording import count
 from cementseg.growth import learn
-from cementseg.growth.arrival import Found, contradictions, cracks_in_time
+from cementseg.growth.arrival import SUREST, Found, LogitsOf, contradictions, cracks_in_time
 from cementseg.growth.frames import Frames
 from cementseg.growth.network import ResidualUNet
-from cementseg.growth.outputs import describe, video_picture, write_frames
+from cementseg.growth.outputs import Row, describe, video_picture, write_frames
 from cementseg.growth.recipes import Recipe
 from cementseg.growth.scene import Scene, survey
+from cementseg.growth.threads import in_threads, workers_for
 from cementseg.micrograph import BoolImage, FloatImage
 from cementseg.train.checkpoints import Progress
 
@@ -42,7 +44,7 @@ class Task:
 class Done:
     """`rows` and `arrival` are those of `write_frames`."""
 
-    rows: list[dict[str, float]]
+    rows: list[Row]
     arrival: FloatImage
     weights: bytes
     steps: int
@@ -94,20 +96,35 @@ def run(
 
     say("Finding the cracks in every frame.")
     folder.mkdir(parents=True)
-    for index, frame in enumerate(frames.read()):
-        levels = (learn.crack_logits(network, scene.pair(frame, index)) * _LEVELS).clip(
-            -6 * _LEVELS, 6 * _LEVELS
-        )
-        (folder.parent / str(index)).write_bytes(isal_zlib.compress(np.rint(levels).astype(np.int8).data, 1))
-
-    def logits_of(index: int) -> FloatImage:
-        levels = np.frombuffer(isal_zlib.decompress((folder.parent / str(index)).read_bytes()), np.int8)
-        return np.divide(levels.reshape(scene.shape), _LEVELS, dtype=np.float32)
-
+    logits_of = _look_at_all(network, frames, scene, folder.parent)
     say("Writing masks, measurements and the video.")
-    found: Iterator[Found] = cracks_in_time(logits_of, task.labels, scene, closing)
+    found = cracks_in_time(logits_of, task.labels, scene, closing)
     rows, arrival = write_frames(frames, found, scene, task.aspect, folder, probabilities)
     return Done(rows, arrival, learn.weights_of(network), progress.step, notes)
+
+
+def _look_at_all(network: ResidualUNet, frames: Frames, scene: Scene, scratch: Path) -> LogitsOf:
+    """Keep each frame's logits in a file in `scratch`, and give the function that reads them back."""
+
+    def keep(index: int, frame: FloatImage) -> None:
+        logits = learn.crack_logits(network, scene.pair(frame, index)).clip(-SUREST, SUREST)
+        (scratch / str(index)).write_bytes(
+            isal_zlib.compress(np.rint(logits * _LEVELS).astype(np.int8).data, 1)
+        )
+
+    def logits_of(index: int) -> FloatImage:
+        levels = np.frombuffer(isal_zlib.decompress((scratch / str(index)).read_bytes()), np.int8)
+        return np.divide(levels.reshape(scene.shape), _LEVELS, dtype=np.float32)
+
+    # Much of a small network's work does not spread over cores, so each core takes a frame of its own.
+    threads = torch.get_num_threads()
+    workers = min(workers_for(scene.sample.size), threads)
+    torch.set_num_threads(threads // workers)
+    try:
+        list(in_threads(keep, enumerate(frames.read()), workers))
+    finally:
+        torch.set_num_threads(threads)
+    return logits_of
 
 
 def _seconds_after_training(task: Task, network: ResidualUNet, scene: Scene, probabilities: bool) -> float:

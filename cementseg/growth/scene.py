@@ -16,6 +16,7 @@ from cementseg.read.matching import some
 
 _MOST_BACKGROUNDS = 16
 _STILL_PX = 1  # less drift than this is not worth the blur of resampling
+_NOTABLE_ZOOM = 0.02
 _LIGHT_CELLS, _CELL_SIDE = 8, 16
 
 
@@ -41,11 +42,14 @@ class Scene:
 
         The frame itself is never resampled. Both have the background's mean at 0 and its spread near 1.
         """
-        level, spread = self._levels
+        level = self._level
         background = moved(self.background, self.moves[index], self.shape, outside=level)
         if self.match_light:
             frame = in_light_of(background, frame)
-        return (np.stack([frame, background]) - level) * (self.sample / np.float32(spread))
+        both = np.stack([frame, background])
+        both -= level
+        both *= self._gain
+        return both
 
     def between(self, start: int, end: int) -> Move:
         return self.moves[end] @ np.linalg.inv(self.moves[start])
@@ -65,10 +69,13 @@ class Scene:
         return (rows, columns), [move @ shift(*low) for move in self.moves]
 
     @cached_property
-    def _levels(self) -> tuple[float, float]:
-        values = self.background[self.sample]
-        level = float(values.mean())
-        return level, max(float(values.std()), 0.02 * abs(level)) or 1
+    def _level(self) -> float:
+        return float(self.background[self.sample].mean())
+
+    @cached_property
+    def _gain(self) -> FloatImage:
+        spread = max(float(self.background[self.sample].std()), 0.02 * abs(self._level)) or 1
+        return self.sample / np.float32(spread)
 
 
 def survey(
@@ -92,6 +99,11 @@ def survey(
         moves = [np.eye(3)] * len(moves)
     else:
         notes.append(f"The picture drifts by up to {farthest:.1f} pixels, which was corrected.")
+    if (zoom := max(abs(np.linalg.det(move) ** 0.5 - 1) for move in moves)) > _NOTABLE_ZOOM:
+        notes.append(
+            f"The picture grows or shrinks by up to {zoom:.0%}. One pixel size serves all frames, which is "
+            "right if the specimen changed its size, and wrong if the camera came nearer or zoomed."
+        )
     if lost:
         notes.append(f"Too little texture to measure drift in {some(lost)}: taken not to have moved.")
     uncracked = [first]

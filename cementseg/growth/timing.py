@@ -1,14 +1,12 @@
 """Times as people type and read them."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
 
 from cementseg.micrograph import InputError
 from cementseg.read.units import NUMBER, parse_number, plain
 
 # Keys are as `plain` leaves them: the micro sign has become a Greek mu.
-_SECONDS = {
+SECONDS = {
     name: size
     for size, names in {
         1e-9: "ns",
@@ -27,31 +25,15 @@ _SHOWN = (("days", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("Â
 def parse_interval_s(text: str) -> float:
     """The time between frames, from `0.5us`, `2 min` or a rate such as `30fps`."""
     match = re.fullmatch(rf"({NUMBER})\s*([^\W\d]+)", plain(text))
-    if not match or match[2] not in (*_SECONDS, "fps", "hz"):
+    if not match or match[2] not in (*SECONDS, "fps", "hz"):
         raise InputError(
             f"'{text}' is no frame interval. Write a number with ns, us, ms, s, min, h, d or fps, like 0.5us."
         )
     if not 1e-100 < (number := parse_number(match[1])) < 1e100:
         raise InputError(f"A frame interval must be above zero, like 0.5us, not '{text}'.")
-    return float(f"{number * _SECONDS[match[2]] if match[2] in _SECONDS else 1 / number:.12g}")
+    return float(f"{number * SECONDS[match[2]] if match[2] in SECONDS else 1 / number:.12g}")
 
 
 def time_unit(seconds: float) -> tuple[str, float]:
     """The unit to show a span of time in, and its length in seconds."""
     return next((unit for unit in _SHOWN if seconds >= 2 * unit[1]), _SHOWN[-1])
-
-
-def gap_note(names: Sequence[str]) -> list[str]:
-    """A sentence if the numbers that end the frames' names count up evenly but for a few jumps."""
-    numbers = [
-        int(found[-1]) for name in names if (found := re.findall(r"\d{1,18}", name.rpartition(".")[0]))
-    ]
-    steps = [later - earlier for earlier, later in pairwise(numbers)]
-    usual = min(steps, default=0)
-    if len(numbers) < len(names) or not len(steps) / 2 < steps.count(usual) < len(steps):
-        return []
-    at = next(at for at, step in enumerate(steps) if step != usual)
-    return [
-        f"The numbering jumps from {names[at]} to {names[at + 1]}. Times and speeds take the frames as "
-        "evenly spaced, so they are wrong if frames are missing."
-    ]

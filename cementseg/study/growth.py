@@ -6,7 +6,7 @@ import math
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ import tifffile
 from cementseg.files import one_at_a_time, write_whole
 from cementseg.growth.front import advances
 from cementseg.growth.labels import NO_LABEL
+from cementseg.growth.numbering import ticks_of
 from cementseg.growth.outputs import picture_names
 from cementseg.growth.recipes import RECIPES, Recipe
 from cementseg.growth.results import Growth
-from cementseg.growth.timing import gap_note, parse_interval_s
+from cementseg.growth.timing import parse_interval_s
 from cementseg.micrograph import InputError
 from cementseg.read.tree import STUDY_DATABASE
 from cementseg.read.units import parse_length_um
@@ -80,7 +81,7 @@ def track_growth(
             if background or not again:
                 intake.set_background(study.store, Path(background) if background else None)
             notes = intake.set_labels(study.store, Path(labels), line_width, crack_class) if labels else []
-            notes += intake.set_units(study.store, pixel_size, frame_interval, overrule=False)
+            on_scale = intake.set_units(study.store, pixel_size, frame_interval, overrule=False)
             _run(study.store, chosen, seed, weights, (began, 60 * minutes), save_probabilities, notes, say)
         finally:
             shutil.rmtree(study.folder / KIND / "draft", ignore_errors=True)
@@ -88,7 +89,7 @@ def track_growth(
     study.export()
     growth = growth_of(study.store)
     assert growth
-    return growth
+    return replace(growth, notes=on_scale + growth.notes)  # not saved, as a later scale would outdate it
 
 
 def _weights(study: Path) -> bytes:
@@ -120,13 +121,12 @@ def _run(
     made_from = [sequence.labels, sequence.background_files]
     model = hashlib.sha256(repr((sequence.files, made_from, recipe, seed, weights)).encode()).hexdigest()[:8]
     draft, checkpoint = store.folder / KIND / "draft", store.folder / KIND / f"{model}.checkpoint"
-    aspect = sequence.scale["y_um"] / sequence.scale["x_um"] if sequence.scale else 1
     task = Task(
         sequence.frames(store),
         sequence.backgrounds(store),
         labels,
         sequence.sample,
-        aspect,
+        sequence.aspect,
         recipe,
         seed,
         weights,
@@ -147,18 +147,20 @@ def _run(
         model=f"{recipe.name} {hashlib.sha256(done.weights).hexdigest()[:8]}",
         sha256=[content_hash(file) for file in sequence.files] * (len(pictures) // len(sequence.files)),
     )
+    ticks, on_spacing = ticks_of(sequence.names)
     arrival = io.BytesIO()
     tifffile.imwrite(arrival, done.arrival + 1, compression="zlib")
     write_whole(draft / "growth" / "arrival.tif", arrival.getvalue())
     outcome = {
         "made_from": made_from,
         "measured": measured.to_dict("list"),
-        "stretches": advances(done.arrival).to_dict("list"),
+        "stretches": advances(done.arrival, ticks).to_dict("list"),
         "arrival": store.put(KIND, arrival.getvalue(), ".tif"),
         "weights": store.put(KIND, done.weights, ".safetensors"),
         "method": asdict(recipe) | {"steps": done.steps, "seed": seed, "pretrained": weights is not None},
-        "notes": notes + gap_note(sequence.names) + done.notes,
-        "aspect": aspect,
+        "notes": notes + on_spacing + done.notes,
+        "ticks": ticks,
+        "aspect": task.aspect,
     }
     with changing(store) as saved:
         if (exported := store.folder / EXPORT).exists():

@@ -1,6 +1,7 @@
 """A study's sequence of frames: its files, labels, scale and results. A study holds one at most."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -58,8 +59,17 @@ class Sequence:
 
     @property
     def outdated(self) -> bool:
-        """Whether labels or background have changed since the outcome was made."""
-        return self.outcome is not None and self.outcome["made_from"] != [self.labels, self.background_files]
+        """Whether frames, labels, background or the pixel's shape have changed since the outcome was made."""
+        return self.outcome is not None and (
+            self.outcome["made_from"] != [self.labels, self.background_files]
+            or self.outcome["measured"]["file"] != self.names
+            or not math.isclose(self.outcome["aspect"], self.aspect)
+        )
+
+    @property
+    def aspect(self) -> float:
+        """A pixel's height over its width."""
+        return self.scale["y_um"] / self.scale["x_um"] if self.scale else 1
 
     def frames(self, store: Store) -> Frames:
         return Frames(self.names, list(map(store.file, self.files)))
@@ -79,7 +89,11 @@ class Sequence:
 def saved_sequence(store: Store) -> Sequence | None:
     with store.reading() as study:
         saved = study.setting(_SETTING)
-    return saved and Sequence(**saved | {"shape": tuple(saved["shape"])})
+    return saved and _loaded(saved)
+
+
+def _loaded(saved: dict[str, Any]) -> Sequence:
+    return Sequence(**saved | {"shape": tuple(saved["shape"])})
 
 
 @contextmanager
@@ -87,7 +101,7 @@ def changing(store: Store, new: Sequence | None = None) -> Iterator[Sequence]:
     """The saved sequence, or else the `new` one, to change in place. Files that it lets go are deleted."""
     with store.writing() as study:
         saved = study.setting(_SETTING)
-        if not (sequence := Sequence(**saved) if saved else new):
+        if not (sequence := _loaded(saved) if saved else new):
             raise InputError(f"The study {store.folder} holds no sequence of frames. Add one first.")
         before = sequence.stored_files
         yield sequence
@@ -130,13 +144,14 @@ def growth_of(store: Store) -> "Growth | None":
         return None
     from cementseg.growth.results import Growth
 
-    changed = ["The labels or the background have changed since these results were made. Run it again."]
+    changed = ["Frames, labels, background or scale have changed since these results. Run it again."]
     return Growth(
         pd.DataFrame(outcome["measured"]),
         pd.DataFrame(outcome["stretches"], dtype=float),
         decode(store.get(outcome["arrival"])).pixels - 1,
         outcome["method"],
         changed * sequence.outdated + outcome["notes"],
+        outcome.get("ticks") or list(range(len(outcome["measured"]["file"]))),  # 0.2.0 saved none
         outcome["aspect"],
         Scale(**sequence.scale) if sequence.scale else None,
         sequence.interval_s,

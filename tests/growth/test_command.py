@@ -12,8 +12,9 @@ from streamlit.testing.v1 import AppTest
 import cementseg
 from cementseg.cli import main
 from cementseg.locations import ROOT
+from cementseg.micrograph import InputError
 from cementseg.png import grey_png, mask_png
-from cementseg.study.sequence import draw_labels, growth_of, saved_sequence
+from cementseg.study.sequence import changing, draw_labels, growth_of, saved_sequence
 from cementseg.study.sequence_intake import add_frames, set_labels, set_units
 from tests.growth.sequences import SMALL, recorded
 from tests.images import surface, tiff, write
@@ -104,6 +105,74 @@ def test_zips_may_wrap_frames_and_labels_in_folders(tmp_path):
     add_frames(store, frames)
     set_labels(store, labels)
     assert list(saved_sequence(store).labels) == ["f_4.png"]
+
+
+def test_missing_frames_keep_the_others_at_their_times(tmp_path, finished):
+    frames, labels, _ = recorded(tmp_path, SMALL, [7, 15])
+    for number in (4, 10, 11):
+        (frames / f"f_{number}.png").unlink()
+    found = cementseg.track_growth(
+        frames,
+        tmp_path / "study",
+        labels=labels,
+        frame_interval="1s",
+        steps=1,
+        pooling=1,
+        pretrained=finished[0],
+    )
+    assert list(found.frames.time_s) == [0, 1, 2, 4, 5, 6, 7, 8, 11, 12, 13, 14, 15]
+    assert found.front_speed_px_per_frame == pytest.approx(SMALL.speed_px, rel=0.1)
+
+
+@pytest.mark.parametrize("background", ["background1.png", "before/1.png"])
+def test_a_background_among_the_frames_is_never_taken_for_one(tmp_path, background):
+    frames, _, _ = recorded(tmp_path, replace(SMALL, frames=4), [])
+    write(frames, {background: (frames / "f_1.png").read_bytes()})
+    store = cementseg.Study(tmp_path / "study").store
+    with pytest.raises(InputError, match=f"{background}: not named as the frames are"):
+        add_frames(store, frames)
+    add_frames(store, frames, [frames / background.partition("/")[0]])
+    assert len(saved_sequence(store).names) == 4
+
+
+def test_frames_of_two_magnifications_are_refused(tmp_path):
+    write(tmp_path / "frames", {"1.tif": tiff(surface(1), 0.5), "2.tif": tiff(surface(2), 0.25)})
+    with pytest.raises(InputError, match="differ in magnification"):
+        add_frames(cementseg.Study(tmp_path / "study").store, tmp_path / "frames")
+
+
+def test_a_refused_zip_of_the_studys_own_stack_does_not_delete_it(tmp_path):
+    (tmp_path / "in").mkdir()
+    tifffile.imwrite(tmp_path / "in/stack.tif", np.array([surface(at) for at in range(5)]))
+    store = cementseg.Study(tmp_path / "study").store
+    add_frames(store, tmp_path / "in")
+    with pytest.raises(InputError, match="a stack of frames itself"):
+        add_frames(store, Path(shutil.make_archive(tmp_path / "a", "zip", tmp_path / "in")))
+    assert (saved_sequence(store).frames(store)[4] == surface(4)).all()
+
+
+def test_labels_can_be_added_one_at_a_time(tmp_path):
+    frames, labels, _ = recorded(tmp_path, replace(SMALL, frames=4), [1, 3])
+    store = cementseg.Study(tmp_path / "study").store
+    add_frames(store, frames)
+    for label in sorted(labels.iterdir()):
+        set_labels(store, label, add=True)
+    assert list(saved_sequence(store).labels) == ["f_2.png", "f_4.png"]
+
+
+def test_a_failed_run_on_more_frames_keeps_the_results_and_calls_them_outdated(study, tmp_path):
+    frames, labels, _ = recorded(tmp_path, SMALL, [7, 15])
+    shutil.copy(frames / "f_16.png", frames / "f_17.png")
+    assert growth(frames, labels / "absent", study) == 2
+    assert len(exported(study, "mask")) == 16
+    assert "Run it again" in growth_of(cementseg.Study(study).store).notes[0]
+
+
+def test_results_that_were_saved_without_times_are_evenly_spaced(study):
+    store = cementseg.Study(study).store
+    with changing(store) as sequence:
+        del sequence.outcome["ticks"]
+    assert list(growth_of(store).frames.time_s) == list(range(0, 16 * 120, 120))
 
 
 def test_another_sequence_does_not_replace_the_results(study, tmp_path, capsys):

@@ -10,7 +10,7 @@ from cementseg.growth.drift import follow, reach, shift
 from cementseg.growth.frames import Frames, names_within
 from cementseg.growth.labels import frame_labels
 from cementseg.growth.scene import in_light_of
-from cementseg.growth.timing import gap_note, parse_interval_s
+from cementseg.growth.timing import parse_interval_s
 from cementseg.growth.video import video_writer
 from cementseg.micrograph import InputError
 from cementseg.png import mask_png
@@ -89,18 +89,40 @@ def test_light_is_matched_and_the_crack_is_kept():
     assert ratio[100:104] == pytest.approx(0.3, abs=0.02)
 
 
-def test_labels_of_a_video_go_by_their_number(tmp_path):
-    write(tmp_path, {name: mask_png(np.eye(40, dtype=bool)) for name in ("run2_frame_7.png", "012_mask.png")})
-    assert sorted(frame_labels(tmp_path, NAMES, (40, 40), numbered=True)[0]) == ["clip_0007", "clip_0012"]
+def labelled(folder, files, numbered=True):
+    write(folder, {f"{name}.png": mask_png(np.eye(40, dtype=bool)) for name in files})
+    return sorted(NAMES.index(name) + 1 for name in frame_labels(folder, NAMES, (40, 40), numbered)[0])
 
 
 @pytest.mark.parametrize(
-    ("name", "numbered"), [("0.png", True), ("13.png", True), ("end.png", True), ("7.png", False)]
+    ("files", "frames"),
+    [
+        (["run2_frame_7", "012_mask"], [7, 12]),
+        (["frame7_cam2"], [7]),
+        (["7_v2", "12_v2"], [7, 12]),
+        (["2024_7"], [7]),
+        (["f0", "f6", "f11"], [1, 7, 12]),
+        (["clip_0011"], [11]),
+    ],
 )
+def test_labels_of_a_video_go_by_their_number(tmp_path, files, frames):
+    assert labelled(tmp_path, files) == frames
+
+
+@pytest.mark.parametrize(("name", "numbered"), [("007_v2", True), ("13", True), ("end", True), ("7", False)])
 def test_a_label_that_matches_no_frame_is_named(tmp_path, name, numbered):
-    write(tmp_path, {file: mask_png(np.eye(40, dtype=bool)) for file in (name, "clip_0002.png")})
-    with pytest.raises(InputError, match=f"The label {name} matches no frame"):
-        frame_labels(tmp_path, NAMES, (40, 40), numbered)
+    with pytest.raises(InputError, match=f"The label {name}.png matches no frame"):
+        labelled(tmp_path, [name, "clip_0002"], numbered)
+
+
+def test_labels_that_may_count_from_0_are_refused(tmp_path):
+    with pytest.raises(InputError, match="last frame if they count from 0"):
+        labelled(tmp_path, ["frame_000005", "frame_000011"])
+
+
+def test_the_blank_masks_of_a_whole_export_are_no_labels(tmp_path):
+    write(tmp_path, {f"{name}.png": mask_png(np.eye(40) > 1) for name in NAMES})
+    assert labelled(tmp_path, ["clip_0006", "clip_0012"]) == [6, 12]
 
 
 def test_frames_that_an_export_only_lists_are_not_taken_as_crack_free(tmp_path):
@@ -125,8 +147,3 @@ def test_intervals(text, seconds):
 def test_an_interval_needs_a_size_and_a_unit(text):
     with pytest.raises(InputError):
         parse_interval_s(text)
-
-
-def test_a_missing_frame_is_pointed_out():
-    assert "f_3.png to f_5.png" in gap_note([f"f_{number}.png" for number in (1, 2, 3, 5, 6)])[0]
-    assert gap_note([f"f_{number}.png" for number in (0, 10, 20)]) == gap_note(["a.png", "b.png"]) == []

@@ -61,7 +61,7 @@ def details(sequence: Sequence) -> None:
         _uploader(
             "Labels (optional): masks or an annotation export",
             "labels",
-            lambda store, path: intake.set_labels(store, path, line_width),
+            lambda store, path: intake.set_labels(store, path, line_width, add=True),
         )
     with st.popover("Remove the sequence"):
         st.button("Remove its frames, labels and results", on_click=change, args=(remove_sequence,))

@@ -89,9 +89,10 @@ def _edit(sequence: Sequence, growth: Growth | None, index: int) -> None:
 
 def _known_mask(sequence: Sequence, growth: Growth | None, index: int) -> BoolImage | None:
     store = current_study().store
-    if sequence.names[index] in sequence.labels:
-        return sequence.label(store, sequence.names[index])
-    return decode(store.get(f"export/{growth.measured['mask'][index]}")).pixels > 0 if growth else None
+    if (name := sequence.names[index]) in sequence.labels:
+        return sequence.label(store, name)
+    found = list(growth.measured["mask"][growth.measured.file == name]) if growth else []
+    return decode(store.get(f"export/{found[0]}")).pixels > 0 if found else None
 
 
 @st.cache_data(max_entries=4, show_spinner=False)
