@@ -1,6 +1,8 @@
 """The figures of docs/growth.md. Each row is one whole `cementseg growth` command in a process of its own.
 
-python -m benchmarks.growth [seeds] [pairs] [methods] [simulated] [memory] [--minutes N] [--glass DIR]
+python -m benchmarks.growth [seeds] [paper] [methods] [pairs] [simulated] [memory] [--minutes N | --steps N]
+
+Rows are printed as the tables have them. All but `memory` take 30 minutes together.
 """
 
 import argparse
@@ -28,25 +30,23 @@ from cementseg.study.sequence import growth_of
 
 GLASS = Path(__file__).parents[2] / "shared" / "data" / "glass-sequence"
 EARLY_FRAMES = 26
+MINUTES = {"seeds": 3, "paper": 3, "methods": 0.6, "pairs": 0.6, "simulated": 1, "memory": 3}  # a row
+USUAL_PAIR = (53, 106)
 PAIRS = ((20, 106), (35, 106), (80, 106), (40, 95), (30, 80), (106,))
-METHODS = (
-    "--recipe paper",
-    "--recipe paper --filters 16",
-    "--recipe paper --filters 16 --split intval",
-    "--recipe paper --filters 16 --split finval",
-    "--no-time",
-    "--inputs frame",
-    "--inputs difference",
-    "--inputs frame difference",
-    "--inputs frame background",
-    "--inputs difference background",
-    "--split intval",
-    "--split finval",
-)
+SPLITS = ("--split combval", "--split intval", "--split finval")
+INPUTS = ("frame", "difference", "frame difference", "frame background", "difference background")
+ON_GLASS = {
+    "seeds": [(USUAL_PAIR, f"--seed {seed}") for seed in range(3)],
+    "paper": [(USUAL_PAIR, f"--recipe paper {split}") for split in SPLITS],
+    "methods": [
+        (USUAL_PAIR, row) for row in (*SPLITS, *(f"--inputs {some}" for some in INPUTS), "--no-time")
+    ],
+    "pairs": [(pair, "") for pair in PAIRS],
+}
 RECORDINGS = {
-    "concrete": Recording(),
-    "polished, cracked from the start": Recording(kind="polished", head_start=0.2, seed=1),
-    "fracture surface, no drift": Recording(kind="fracture", drift_px=0, seed=2),
+    "Concrete": Recording(),
+    "Polished, cracked from the start": Recording(kind="polished", head_start=0.2, seed=1),
+    "Fracture surface, no drift": Recording(kind="fracture", drift_px=0, seed=2),
 }
 
 
@@ -57,10 +57,9 @@ class Run:
     seconds: float
     peak_bytes: int
 
-    def __str__(self) -> str:
-        return (
-            f"{self.seconds:.0f} s, {self.growth.method['steps']} steps, peak {self.peak_bytes / 1e9:.2f} GB"
-        )
+    def print_row(self, *cells: str) -> None:
+        row = "| " + " | ".join([*cells, f"{self.growth.method['steps']:,}", f"{self.seconds:.0f} s"]) + " |"
+        print(row, flush=True)
 
 
 @contextmanager
@@ -90,12 +89,12 @@ def average_precision(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> float:
     return float(right / np.maximum(marked, 1) @ counts[1, ::-1] / right[-1])
 
 
-def glass(folder: Path, labelled: Sequence[int], options: Sequence[str]) -> None:
+def glass(folder: Path, labelled: Sequence[int], options: str, length: str) -> None:
     with TemporaryDirectory() as labels:
         for number in labelled:
             shutil.copy(folder / "masks" / f"{number:03d}.png", labels)
         fixed = [f"--background={folder / 'background'}", "--save-probabilities"]
-        with command(folder / "frames", Path(labels), [*fixed, *options]) as run:
+        with command(folder / "frames", Path(labels), [*fixed, length, *options.split()]) as run:
             scored = {
                 row.frame: (
                     cv2.imread(str(run.export / row.probability), cv2.IMREAD_UNCHANGED),
@@ -108,14 +107,16 @@ def glass(folder: Path, labelled: Sequence[int], options: Sequence[str]) -> None
     area = sum((found > 32767).sum() for found, _ in scored.values()) / sum(
         true.sum() for _, true in scored.values()
     )
-    print(
-        f"glass, labels {labelled} {' '.join(options)}: AUC-PR {average_precision(scored.values()):.4f}, "
-        f"frames 1 to {EARLY_FRAMES} {early:.4f}, area {area - 1:+.1%}; {run}",
-        flush=True,
+    run.print_row(
+        ", ".join(map(str, labelled)),
+        options and f"`{options}`",
+        f"{average_precision(scored.values()):.4f}",
+        f"{early:.4f}",
+        f"{area - 1:+.1%}",
     )
 
 
-def simulated(name: str, recording: Recording, options: Sequence[str]) -> None:
+def simulated(name: str, recording: Recording, length: str) -> None:
     """The middle and the last frame are labelled, and the first stands in for the background."""
     with TemporaryDirectory() as scratch:
         folder, areas = Path(scratch), []
@@ -124,44 +125,43 @@ def simulated(name: str, recording: Recording, options: Sequence[str]) -> None:
             if number in (recording.frames // 2, recording.frames):
                 write_whole(folder / "labels" / f"{number}.png", mask_png(mask))
             areas.append(mask.sum())
-        with command(folder / "frames", folder / "labels", options) as run:
+        with command(folder / "frames", folder / "labels", [length]) as run:
             truth = pd.Series(areas)
             errors = (run.growth.frames.crack_area_px / truth - 1)[truth >= 0.05 * truth.max()]
             speed = run.growth.front_speed_px_per_frame / recording.speed_px - 1
-    print(
-        f"simulated, {name}: area {errors.min():+.1%} to {errors.max():+.1%} (mean {errors.mean():+.1%}) "
-        f"on the frames with 5% of the final area or more, front speed {speed:+.1%}; {run}",
-        flush=True,
+    run.print_row(
+        name,
+        f"{errors.min():+.1%} to {errors.max():+.1%} ({errors.mean():+.1%})",
+        f"{speed:+.1%}",
+        f"{run.peak_bytes / 1e9:.2f} GB",
     )
 
 
 def main() -> None:
-    parts = ("seeds", "pairs", "methods", "simulated", "memory")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")
-    parser.add_argument("--minutes", default="3", help="for each row")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(MINUTES)}; default: all")
+    parser.add_argument(
+        "--minutes", help="for each row; default: 3 for seeds and paper, less for most others"
+    )
     parser.add_argument(
         "--steps", help="train for this many steps instead, which a busy machine does not sway"
     )
     parser.add_argument("--frames", type=int, default=2000, help="of the memory part")
     parser.add_argument("--glass", type=Path, default=GLASS, help="holds frames, masks and background")
     asked = parser.parse_args()
-    if unknown := set(asked.parts) - set(parts):
+    if unknown := set(asked.parts) - set(MINUTES):
         parser.error(f"there is no part {', '.join(unknown)}")
-    length = [f"--steps={asked.steps}" if asked.steps else f"--minutes={asked.minutes}"]
-    on_glass = {
-        "seeds": [((53, 106), [f"--seed={seed}"]) for seed in range(3)],
-        "pairs": [(pair, []) for pair in PAIRS],
-        "methods": [((53, 106), method.split()) for method in METHODS],
-    }
-    for part in asked.parts or parts:
-        for labelled, options in on_glass.get(part, []):
-            glass(asked.glass, labelled, [*length, *options])
+    for part in asked.parts or MINUTES:
+        length = f"--steps={asked.steps}" if asked.steps else f"--minutes={asked.minutes or MINUTES[part]}"
+        print(f"{part}, {length}", flush=True)
+        for labelled, options in ON_GLASS.get(part, []):
+            glass(asked.glass, labelled, options, length)
         if part == "simulated":
             for name, recording in RECORDINGS.items():
                 simulated(name, recording, length)
         if part == "memory":
-            simulated(f"{asked.frames} frames of 1024 × 768", Recording((768, 1024), asked.frames), length)
+            name = f"Concrete, {asked.frames:,} frames of 1024 × 768"
+            simulated(name, Recording((768, 1024), asked.frames), length)
 
 
 if __name__ == "__main__":
