@@ -43,20 +43,28 @@ def in_order(names: Iterable[str], first: str | None = None) -> list[str]:
     return sorted(set(names), key=key)
 
 
-def counted_images(images: pd.DataFrame, reference_mix: str | None) -> pd.DataFrame:
-    """The rows that enter statistics, with their band, sorted so that every table inherits the order."""
+def usable_images(images: pd.DataFrame) -> pd.DataFrame:
+    """The rows that were measured and not left out, with every column that the statistics need."""
     rows = images.assign(
         **images.reindex(columns=TEXTS).astype(object).fillna("").astype(str),
         **images.reindex(columns=[*NUMBERS, *MEASURES]).astype(float),
         corrected=images.reindex(columns=["corrected"]).corrected.isin([True]),
     )
     counts = rows.status.isin(["ok", "no scale"]) & (rows.left_out == "") & (rows.analysed_area_px > 0)
-    rows = rows[counts].reset_index(drop=True)
+    return rows[counts].reset_index(drop=True)
+
+
+def counted_images(images: pd.DataFrame, reference_mix: str | None) -> pd.DataFrame:
+    """The rows that enter statistics, with their band, sorted so that every table inherits the order."""
+    rows = usable_images(images)
     rows["mix"] = rows.mix.replace("", NO_MIX)
     if "same_as" not in images:
         rows["same_as"] = _same_files(rows)
     rows["pixel_size_um"] = np.sqrt(rows.pixel_size_x_um * rows.pixel_size_y_um)
     rows["pixel_size_band"] = band_labels(rows)
+    # An image of no specimen beside named ones is of one of them. On its own it would be a false replicate.
+    named = rows.specimen != ""
+    rows = rows[named | ~named.groupby([rows[column] for column in MIX]).transform("any")]
     band = rows.groupby(["modality", "pixel_size_band"])
     order = {
         "condition": _ranks(rows.condition),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cementseg.compare.aggregate import GROUP, NO_MIX
+from cementseg.compare.aggregate import GROUP, NO_MIX, usable_images
 from cementseg.compare.bands import describe, is_chosen
 from cementseg.compare.design import Design
 from cementseg.compare.measures import headline_measure
@@ -109,5 +109,11 @@ def _images(images: pd.DataFrame, rows: pd.DataFrame) -> Iterator[str]:
         yield f"No scale for {count(unscaled, 'image')}: listed apart, in pixels, and in no µm² total."
     if unassigned := (rows.mix == NO_MIX).sum():
         yield f"No mix for {count(unassigned, 'image')}: measured, but in no comparison."
-    if missing := len(images) - len(rows):
+    strays = usable_images(images).file[lambda file: ~file.isin(rows.file)]
+    if len(strays):
+        yield (
+            f"Not counted, for want of a specimen: {count(len(strays), 'image')}, such as {strays.iloc[0]}. "
+            "The other images of the mix name theirs. Give it in the app's table or a sample sheet."
+        )
+    if missing := len(images) - len(rows) - len(strays):
         yield f"Not counted: {missing:,} of {count(len(images), 'image')} (failed, left out or waiting)."

@@ -6,33 +6,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cementseg.read import name_words as words
-from cementseg.read.name_words import END, MIX_CODE, START
+from cementseg.read.name_words import END, FIELD_WORDS, MIX_CODE, START
 
-_DATE = (
-    r"(?:20\d\d[_.-]?[01]\d[_.-]?[0-3]\d|\d\d?[.-]\d\d?[.-]20\d\d|\d\d(?:0[1-9]|1[0-2])[0-3]\d)"
-    r"(?:[ _T-]\d{6})?"
-)
 _ASIDE = re.compile(
-    rf"{START}(?:{_DATE}|\d+ ?kV|(?:{words.IMAGE_WORDS}|simulated|cracks?|copy|scan|field|area|site|spot)"
+    rf"{START}(?:{words.DATE}|\d+ ?kV|(?:{words.IMAGE_WORDS}|{FIELD_WORDS}|simulated|cracks?|copy|scan)"
     rf"(?:[ _-]?\d+(?=[ _-]+[x×]?\d))?){END}",
     re.I,
 )
 _FIELD = re.compile(
-    r"(?:[ _-]+|(?<=control))(?:(?:field|area|site|spot|img|image|pic|photo|sem|f)[ _-]?)?\(?\d+[a-z]?\)?$",
+    rf"(?:[ _-]+|(?<=control))(?:(?:{FIELD_WORDS}|img|image|pic|photo|sem|f)[ _-]?)?\(?\d+[a-z]?\)?$",
     re.I,
 )
+_DOSED = re.compile(r"[ _-][1-9]\d$")
 _DEVICE_WORDS = (
-    "dsc[nf]?|pxl|dji|mg|scan|snap|screenshot|capture|untitled|whatsapp|at|copy|frame|field|tile|slice"
-    "|area|site|spot|crack|sample|specimen|electron|b?se"
+    "dsc[nf]?|pxl|dji|mg|scan|snap|screenshot|capture|untitled|whatsapp|at|copy|frame|tile|slice"
+    f"|{FIELD_WORDS}|crack|sample|specimen|electron|b?se"
 )
 _NAMELESS = re.compile(rf"(?:[\W\d_]|(?:{words.STORAGE_WORDS}|{_DEVICE_WORDS})(?![a-z]))*", re.I)
-# Words for what a picture shows, or where on the specimen it was taken.
-_SUBJECT = re.compile(
-    "left|right|top|bottom|upper|lower|mid(?:dle)?|cent(?:re|er)|edge|corner|side|surface|inner|outer|pos(?:ition)?"
-    "|overview|detail|close(?:up)?|zoom(?:ed)?|view|region|roi|fib(?:re|er)s?|pores?|voids?|itz|matrix|paste"
-    "|aggregates?|microcracks?|final|new|old|good|best|edit(?:ed)?|crop(?:ped)?|resized|small|large|scale(?:bar)?",
-    re.I,
-)
+_SUBJECT = re.compile(words.SUBJECT_WORDS, re.I)
 
 
 @dataclass(frozen=True)
@@ -107,9 +98,11 @@ def _mix_and_specimen(stem: str, series: set[str]) -> tuple[str, str]:
         specimen = ""  # specimen_01, specimen_02: the microscope's running number
     head = _FIELD.sub("", name)
     numbered = head != name
-    # Before a magnification the number can belong to the mix, as in FA_20_x500_3.
     ends_the_name = not (before and magnification) and not specimen and not MIX_CODE.fullmatch(name)
-    if ends_the_name or words.offered(head) or MIX_CODE.fullmatch(head) or words.key(head) in series:
+    # Before a magnification the number can belong to the mix, as in FA_20_x500 and LC3-50_x500_3.
+    dosed = before and _DOSED.search(name) and (words.is_known_mix(name) or after[:1].isdigit())
+    whole = words.offered(head) or MIX_CODE.fullmatch(head) or words.key(head) in series
+    if ends_the_name or (whole and not (magnification and dosed)):
         name = head
     if _NAMELESS.fullmatch(name):
         return "", specimen

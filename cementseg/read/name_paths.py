@@ -13,7 +13,7 @@ _STORAGE = re.compile(rf"(?:(?:{words.STORAGE_WORDS}){words.END}[\W_]*)*", re.I)
 
 @dataclass(frozen=True)
 class Folder:
-    """`GF 28d x500` has the `text` "GF 28d", which serves if it is a mix, and the `name` "GF".
+    """`GF heated x500` has the `text` "GF heated", which serves if it is a mix, and the `name` "GF".
 
     `name` is "" for a folder that only sorts or stores, such as `28d`, `x500` or `SEM images`.
     """
@@ -43,6 +43,8 @@ def read_folder(typed: str, counted: set[str]) -> Folder:
     before, magnification, after = words.split_magnification(re.sub(r"(?i)\.zip$", "", typed))
     text = f"{before} {after}".strip()
     name, conditions = words.split_conditions(text, counted)
+    if words.is_known_mix(name) and all(map(words.AGE.fullmatch, conditions)):  # GF 7d beside GF 28d
+        text = name
     return Folder(text or typed, "" if _STORAGE.fullmatch(name) else name, magnification, conditions)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from cementseg.micrograph import InputError
 from cementseg.read.mix_level import top_folder_is_mix
 from cementseg.read.tree import (
+    IMAGE_SUFFIXES,
     STUDY_DATABASE,
     File,
     clean_path,
@@ -27,10 +28,6 @@ from cementseg.read.tree import (
     zip_members,
 )
 
-IMAGE_SUFFIXES = (
-    *(".tif", ".tiff", ".btf", ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp"),
-    *(".heic", ".heif", ".avif", ".gif", ".jp2", ".pgm", ".ppm"),
-)
 SIDECAR_SUFFIXES = (".hdr", ".txt")
 MAX_SIDECAR_BYTES = 10**6
 

@@ -16,6 +16,10 @@ from typing import IO, NoReturn
 from cementseg.micrograph import InputError
 
 STUDY_DATABASE = "study.sqlite"
+IMAGE_SUFFIXES = (
+    *(".tif", ".tiff", ".btf", ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp"),
+    *(".heic", ".heif", ".avif", ".gif", ".jp2", ".pgm", ".ppm"),
+)
 GB = 10**9
 MAX_FILE_BYTES = 2 * GB
 MAX_ZIP_ENTRIES = 20_000
@@ -24,7 +28,7 @@ MAX_ZIP_DEPTH = 2
 MAX_ZIP_NAME = 500  # characters, folders included
 _ZIP_ENTRY_BYTES = 500  # what a zip's directory may spend on an entry, on average
 _LARGE_BYTES, _TIGHTEST_PACKING = 250 * 10**6, 200  # no large picture packs tighter
-_NOT_IMAGES = {"masks", "labels", "overlays"}  # folders within an input
+_NOT_IMAGES = {"mask", "masks", "labels", "overlay", "overlays", "thumbnails"}  # folders within an input
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "@eadir"}
 
 
@@ -120,20 +124,20 @@ def walk(folder: Path, prefix: str, skipped: set[Path]) -> Iterator[File]:
 
 
 def wanted(files: list[File]) -> list[File]:
-    """Leave out junk, whatever lies in a study, and folders of masks below the top one."""
+    """Leave out junk, whatever lies in a study, and folders of masks; a top one only beside images."""
     studies = tuple(
         file.path.removesuffix(STUDY_DATABASE)
         for file in files
         if f"/{file.path}".endswith(f"/{STUDY_DATABASE}")
     )
-    return [
-        file
-        for file in files
-        if file.path
-        and not is_junk(file.path)
-        and not file.path.startswith(studies)
-        and _NOT_IMAGES.isdisjoint(file.path.lower().split("/")[1:-1])
+    files = [
+        file for file in files if file.path and not (is_junk(file.path) or file.path.startswith(studies))
     ]
+    for top in (0, 1):
+        kept = [file for file in files if _NOT_IMAGES.isdisjoint(file.path.lower().split("/")[top:-1])]
+        if any(file.path.lower().endswith(IMAGE_SUFFIXES) for file in kept):
+            break
+    return kept
 
 
 def _member_name(info: zipfile.ZipInfo) -> str:

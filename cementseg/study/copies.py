@@ -17,6 +17,7 @@ _MOST_OTHER_OUTLINE_BITS = 20
 _MOST_OTHER_TEXTURE_BITS = 64
 _FAINTEST_TEXTURE = 0.05  # grey levels
 _MOST_AREA_RATIO, _NEGLIGIBLE_FRACTION = 1.5, 0.0005  # between the masks of two forms of a picture
+_DRAWN_FROM = re.compile(r"(.+)[ _.-](?:mask|overlay|labels?|binary|seg(?:mented)?|annotated|gt)\.\w+", re.I)
 
 
 class _Image(NamedTuple):
@@ -41,10 +42,14 @@ class _Image(NamedTuple):
         return np.array([np.min(points, axis=0), np.max(points, axis=0)]) / self.size
 
     @property
+    def placed(self) -> bool:
+        return bool(self.row["mix"] and self.row["specimen"])
+
+    @property
     def worth(self) -> tuple[bool, bool, bool, int, bool]:
         """Of several forms of a picture, the worthiest counts."""
         row, lossless = self.row, self.row["file"].lower().endswith((".tif", ".tiff", ".png"))
-        return bool(row["mix"]), row["status"] == "ok", bool(row.get("corrected")), self.size[0], lossless
+        return self.placed, row["status"] == "ok", bool(row.get("corrected")), self.size[0], lossless
 
 
 def fingerprint(grey: GreyImage) -> str:
@@ -68,11 +73,20 @@ def point_out_copies(measured: list[tuple[Row, Review, Result]]) -> None:
     for same in _sharing(images, lambda image: image.row["sha256"]):
         for at, image in enumerate(same):
             _add(image.row, f"It has the same bytes as {same[at == 0].row['file']}.")
+    _leave_out_drawings([image.row for image in images])
     counting = [image for image in images if not image.row.get("left_out")]
     for forms in _pictures(sorted(counting, key=lambda image: image.worth, reverse=True)):
         for own in grouped(forms, lambda image: image.specimen):
             _count_once(own)
         _name_other_specimens([image for image in forms if not image.row.get("left_out")])
+
+
+def _leave_out_drawings(rows: list[Row]) -> None:
+    """`a_mask.png` beside `a.tif` is no further field, unless a person says so."""
+    stems = {row["file"].rpartition(".")[0].casefold(): row["file"] for row in rows}
+    for row in rows:
+        if (match := _DRAWN_FROM.fullmatch(row["file"])) and (file := stems.get(match[1].casefold())):
+            row.setdefault("left_out", f"by its name, a mask or overlay of {file}")
 
 
 def _pictures(images: list[_Image]) -> Iterator[list[_Image]]:
@@ -166,11 +180,11 @@ def _name_other_specimens(forms: list[_Image]) -> None:
     """A cube may be imaged again in another condition, and look the same. Its file cannot be the same."""
     firsts = [own[0] for own in grouped(forms, lambda image: image.specimen)]
     for image in forms:
-        if not image.row["mix"] and firsts[0].row["mix"]:
+        if not image.placed and firsts[0].placed:
             _leave_out(image, firsts[0])
             continue
         for other in firsts:
-            elsewhere = other.specimen != image.specimen and bool(other.row["mix"]) == bool(image.row["mix"])
+            elsewhere = other.specimen != image.specimen and other.placed == image.placed
             again = other.specimen[:2] == image.specimen[:2] and other.row["sha256"] != image.row["sha256"]
             if elsewhere and not again:
                 image.row["same_as"] = other.row["file"]

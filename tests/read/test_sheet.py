@@ -123,6 +123,40 @@ def test_summary_rows_and_stray_marks_make_no_new_mix():
     assert sheet.strengths == [("Slag", "", 40), ("Slag", "", 41), ("Slag", "", 42)]
 
 
+@pytest.mark.parametrize("label", ["Average", "GF mean", "SD", "Std. dev.", "CoV (%)", "Mean of 3"])
+@pytest.mark.parametrize("header", ["specimen", "Test"])
+def test_a_summary_beside_its_mix_is_no_strength_test(header, label):
+    sheet = read(f"mix,{header},strength,notes\nGF,1,40,\nSD,1,44,mean of 3\nGF,{label},2.8,")
+    assert sheet.strengths == [("GF", "", 40), ("SD", "", 44)]
+
+
+def test_strengths_of_several_ages_side_by_side():
+    sheet = read("Mix,7-day strength (MPa),Compressive strength at 28 d [psi],fc 90d,Comments\nGF,30,5000,-,")
+    assert sheet.strengths == [("GF", "7-day", 30), ("GF", "28 d", pytest.approx(34.474, abs=1e-3))]
+    assert sheet.problems == []
+
+
+def test_treatments_and_ages_join_what_the_path_says():
+    files = ["GF/7d/polished/1.tif", "GF/sulfate/2.tif"]
+    sheet = read("file,Age (d),Exposure,Temperature (°C)\n1.tif,28.0,,400\n2.tif,,Sulfate,", files)
+    assert [row["condition"] for row in sheet.images.values()] == [
+        "28 d Temperature (°C) 400 polished",
+        "sulfate",
+    ]
+
+
+def test_a_ditto_mark_repeats_the_cell_above():
+    sheet = read_sheet(workbook([["file", "mix", "cube"], ["a", "GF", 2], ["b", '"', "ditto"]]), ["a", "b"])
+    assert sheet.images == {name: {"mix": "GF", "specimen": "2"} for name in "ab"}
+
+
+def test_mix_specimen_and_age_tell_namesakes_apart():
+    files = [f"{mix}/{age}/cube{n}/1.tif" for mix in ("GF", "Slag") for age in ("7d", "28d") for n in (1, 2)]
+    sheet = read("file,mix,cube,age,mag\n1.tif,gf,2,7 days,50\n1.tif,GF,1,,60\n1.tif,Lime,1,7d,70", files)
+    assert {file: row["magnification"] for file, row in sheet.images.items()} == {"GF/7d/cube2/1.tif": 50}
+    assert len(sheet.problems) == 2
+
+
 def test_a_row_about_another_folder_fits_no_file():
     sheet = read_sheet(b"file,mix,pixel_size_um\nGF/1.png,GF,5", ["1.png"], ["Control/1.png"])
     assert sheet.images == {}

@@ -50,12 +50,12 @@ def every_way_in(tmp_path, top, files):
     ("files", "mixes", "specimens"),
     [
         (["Control/cube1/a.tif", "GF/cube2/a.tif"], ["Control", "GF"], ["cube1", "cube2"]),
-        (["Ash/a.tif", "Slag/a.tif"], ["Ash", "Slag"], ["1", "1"]),
+        (["Ash/a.tif", "Slag/a.tif"], ["Ash", "Slag"], ["", ""]),
         (["GF/A/a.tif", "GF/B/a.tif"], ["GF", "GF"], ["A", "B"]),
-        (["Slag/top/a.tif", "Slag/under/a.tif"], ["Slag", "Slag"], ["top", "under"]),
-        (["Slag/a.tif"], ["Slag"], ["1"]),
-        (["FA20_x500_1.jpg", "GF_x500_1.jpg"], ["FA20", "GF"], ["1", "1"]),
-        (["IMG_1.jpg"], [""], ["1"]),
+        (["Slag/east/a.tif", "Slag/west/a.tif"], ["Slag", "Slag"], ["east", "west"]),
+        (["Slag/a.tif"], ["Slag"], [""]),
+        (["FA20_x500_1.jpg", "GF_x500_1.jpg"], ["FA20", "GF"], ["", ""]),
+        (["IMG_1.jpg"], [""], [""]),
     ],
 )
 def test_folder_zip_and_upload_agree(tmp_path, files, mixes, specimens):
@@ -66,9 +66,7 @@ def test_folder_zip_and_upload_agree(tmp_path, files, mixes, specimens):
         assert ([n.mix for n in namings], [n.specimen for n in namings]) == (mixes, specimens)
 
 
-@pytest.mark.parametrize(
-    ("top", "file", "specimen"), [("GF", "a.tif", "1"), ("Slag", "cube2/a.tif", "cube2")]
-)
+@pytest.mark.parametrize(("top", "file", "specimen"), [("GF", "a.tif", ""), ("Slag", "cube2/a.tif", "cube2")])
 def test_the_input_folder_can_be_the_mix(tmp_path, top, file, specimen):
     folder, _, wrapped, browser, _ = every_way_in(tmp_path, top, tree(file))
     assert names(folder) == [file]
@@ -215,8 +213,10 @@ def test_names_stay_relative(name):
 
 
 def test_folders_of_masks_within_an_input_are_not_images(tmp_path):
-    files = tree("GF/a.png", "GF/Masks/a.png")
-    assert names(find_images([write(tmp_path, files)])) == names(uploaded_images(files)) == ["GF/a.png"]
+    files = tree("GF/a.png", "GF/Masks/a.png", "masks/GF/a.png")
+    for found in every_way_in(tmp_path, "thesis", files):
+        assert names(found) == ["GF/a.png"]
+    assert names(uploaded_images({"m.zip": zipped(tree("masks/a.png", "notes"))})) == ["masks/a.png"]
 
 
 def test_an_uploaded_folder_of_specimens_is_a_mix():

@@ -41,6 +41,39 @@ def three_mixes():
     }
 
 
+def test_a_specimen_under_two_names_is_one_replicate(add):
+    files = three_mixes() | {"GF/Cube 03/b.png": (png(surface(7, SHAPE)), bar_mask(4, 45, SHAPE))}
+    study = add(files, "file,specimen\nGF/cube1/a.png,S1\nGF/cube3/a.png,3").study
+    assert sorted(study.images().query("mix == 'GF'").specimen) == ["Cube 03", "Cube 03", "S1", "cube2"]
+
+
+def test_an_image_of_no_specimen_is_no_further_replicate(add):
+    loose = {
+        f"{name}.png": (png(surface(seed, SHAPE)), bar_mask(4, 200, SHAPE))
+        for seed, name in enumerate(["GF/loose", "GF/28d/a", "Slag/cube2/a", "Slag/loose"])
+    }
+    images = add(three_mixes() | loose | {"GF/best.png": three_mixes()["GF/cube1/a.png"]}).study.images()
+    assert images.set_index("file").specimen[list(loose)].tolist() == ["", "1", "cube2", "cube2"]
+    comparison = compare(images)
+    (gf,) = comparison.mixes.query("mix == 'GF' and condition == ''").itertuples()
+    assert (gf.specimens, gf.shared_images, gf.crack_area_px) == (3, 0, 4 * (50 + 55 + 45))
+    assert any("want of a specimen: 1 image, such as GF/loose.png" in said for said in comparison.cautions)
+
+
+def test_a_mask_beside_its_image_is_no_field(add):
+    names = ["GF/a-mask.png", "GF/a.png", "GF/b_mask.png"]
+    study = add({name: (png(surface(at)), bar_mask()) for at, name in enumerate(names)}).study
+    assert study.images().left_out.tolist() == ["by its name, a mask or overlay of GF/a.png", "", ""]
+    study.edit({names[0]: {"left_out": ""}})
+    assert study.images().left_out.tolist() == ["", "", ""]
+
+
+def test_typing_one_specimen_leaves_the_others_as_they_were_shown(add):
+    study = add({f"GF/{n}.png": (png(surface(n)), bar_mask()) for n in range(3)}).study
+    study.edit({"GF/1.png": {"specimen": "2"}, "GF/2.png": {"specimen": "3"}})
+    assert study.images().specimen.tolist() == ["1", "2", "3"]
+
+
 def verdicts(comparison):
     return comparison.comparisons.query("headline and primary").verdict.tolist()
 

@@ -53,7 +53,7 @@ def _numbers(row: pd.Series, blind: bool) -> None:
     st.markdown(f"**{area}**, {number(100 * row.crack_area_fraction)}% of the sample  \n{badges(row)}")
     lines = [f"{row.crack_area_px:,.0f} px in {count(row.crack_count, 'crack')}", f"Scale: {scale_text(row)}"]
     if not blind:  # a message may name another file
-        groups = (row.mix or "No mix", f"specimen {row.specimen}", row.condition)
+        groups = (row.mix or "No mix", f"specimen {row.specimen or 'not known'}", row.condition)
         lines = [", ".join(filter(None, groups)), *lines, row.message]
     st.caption("  \n".join(map(plain, filter(None, lines))))
 
