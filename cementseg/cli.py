@@ -1,11 +1,13 @@
 """The command line. Exit status: 0 if all went well, 1 if some files failed, 2 for a wrong call."""
 
 import argparse
+import gc
 import importlib
 import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import get_args
 
 from cementseg.compare.design import Fields
@@ -23,13 +25,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
             )  # µm², also on Windows
     options = _parser().parse_args(arguments)
     try:
-        return importlib.import_module(f"cementseg.commands.{options.command}").run(options)
+        return _imported(options.command).run(options)
     except (InputError, OSError) as error:
         print(f"cementseg {options.command}: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Stopped. What was finished is saved; run the same command to go on.", file=sys.stderr)
         return 130
+
+
+def _imported(command: str) -> ModuleType:
+    """What imports make is never garbage, so the collector is kept from searching it.
+
+    It would do so all through the imports and at exit, and in the app after every run of a page.
+    """
+    gc.disable()
+    try:
+        return importlib.import_module(f"cementseg.commands.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from cementseg.micrograph import InputError
-from cementseg.study.store import Store
+from cementseg.study.study import Study
 from cementseg.ui.launch import serve
 
 
@@ -14,7 +14,7 @@ def run(options: Namespace) -> int:
     if options.port is not None and not 0 < options.port < 2**16:
         raise InputError(f"A port is a number from 1 to 65535, not {options.port}.")
     if options.study:
-        Store(options.study)  # a folder that is no study is refused here, not in the browser
+        Study(options.study)  # a folder that is no study is refused here, not in the browser
     try:
         with suppress(KeyboardInterrupt):
             serve(options.study, options.port, options.host)
