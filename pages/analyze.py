@@ -6,7 +6,7 @@ from cementseg.ui.details import details_table
 from cementseg.ui.downloads import csv_button
 from cementseg.ui.frame import open_page
 from cementseg.ui.gallery import gallery
-from cementseg.ui.progress import analyze_button
+from cementseg.ui.progress import analyze_button, load_model_ahead
 from cementseg.ui.session import current_results, current_worker
 from cementseg.ui.uploads import example_button, uploaders
 
@@ -20,6 +20,8 @@ if images.empty:
 
 st.header("1. Add images")
 uploaders()
+if images.empty or (images.status == "pending").any():
+    load_model_ahead()
 if images.empty:
     st.stop()
 

@@ -1,5 +1,6 @@
 """How far a batch is, and how long it will still take."""
 
+import math
 import time
 
 
@@ -11,9 +12,15 @@ class Pace:
     def update(self, done: int, total: int) -> None:
         self.done, self.total, self._updated = done, total, time.monotonic()
 
+    @property
+    def seconds_left(self) -> float:
+        """Infinite until an image is done."""
+        return (
+            (self._updated - self._started) / self.done * (self.total - self.done) if self.done else math.inf
+        )
+
     def __str__(self) -> str:
-        text = f"{self.done} of {self.total} images"
+        text, left = f"{self.done} of {self.total} images", self.seconds_left
         if not 0 < self.done < self.total:
             return text
-        left = (self._updated - self._started) / self.done * (self.total - self.done)
         return f"{text}, about {f'{left / 60:.0f} min' if left > 90 else f'{max(left, 1):.0f} s'} left"

@@ -9,7 +9,7 @@ from cementseg.report import export
 from cementseg.report.html import report_bytes
 from cementseg.report.results import Results
 from cementseg.report.tables import TABLES, csv_bytes, workbook_bytes
-from cementseg.ui.session import current_results, current_study
+from cementseg.ui.session import current_results, current_study, results_of
 from cementseg.ui.text import plain
 
 MOST_ZIPPED_PIXELS = 400e6  # a download is held in memory, and an overlay takes up to 2 bytes a pixel
@@ -21,7 +21,7 @@ def download_button(
     study = current_study()  # looked up now: the click is served outside the user's session
     st.download_button(
         label,
-        lambda: make(study.results()),
+        lambda: make(results_of(study)),
         file_name,
         on_click="ignore",
         icon=":material/download:",

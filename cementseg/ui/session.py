@@ -73,8 +73,12 @@ def open_study(folder: Path) -> Study:
 
 
 def current_results() -> Results:
-    study = current_study()
-    return _results(study.folder, study.revision)
+    return results_of(current_study())
+
+
+def results_of(study: Study) -> Results:
+    """`study.results()`, worked out once for each change."""
+    return _latest(study.folder).results
 
 
 def current_worker() -> Worker:
@@ -110,9 +114,18 @@ def _chosen() -> dict[Path, Path]:
     return {}
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _results(folder: Path, revision: int) -> Results:
-    return Study(folder).results()
+class _Latest:
+    def __init__(self, folder: Path):
+        self._study = Study(folder)
+        self._revision, self.results = self._study.revision, self._study.results()
+
+    def holds(self) -> bool:
+        return self._revision == self._study.revision
+
+
+@st.cache_resource(max_entries=8, validate=_Latest.holds, show_spinner=False)
+def _latest(folder: Path) -> _Latest:
+    return _Latest(folder)
 
 
 @st.cache_resource(show_spinner=False)

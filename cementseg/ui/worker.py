@@ -2,7 +2,7 @@
 
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from cementseg.segment.model import Model
 from cementseg.study.pace import Pace
@@ -28,12 +28,18 @@ class Worker:
         self._exported: int | None = None
         self._stop = threading.Event()
         self._thread = ThreadPoolExecutor(1)
+        self._analysis: list[Future] = []
 
     def analyze(self, model: Model, images: int) -> None:
         if self.pace is None:
             self.pace, self.error = Pace(images), ""
             self._stop.clear()
-            self._thread.submit(self._analyze, model, self.pace)
+            self._analysis = [self._thread.submit(self._analyze, model, self.pace)]
+            self.export_soon()
+
+    def wait(self, seconds: float) -> None:
+        """Until the analysis ends, or `seconds` have passed."""
+        wait(self._analysis, seconds)
 
     def stop(self) -> None:
         self._stop.set()
@@ -55,7 +61,6 @@ class Worker:
             self.error = f"The analysis stopped: {error}"
         finally:
             self.pace = None
-        self._export()
 
     def _export(self) -> None:
         try:
