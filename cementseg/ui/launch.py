@@ -1,6 +1,7 @@
 """Starting the app's server."""
 
 import os
+import runpy
 import socket
 import sys
 import threading
@@ -12,7 +13,6 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 from streamlit import net_util
-from streamlit.runtime.pages_manager import PagesManager
 
 from cementseg.locations import ROOT
 from cementseg.ui.gate import Gate, saved_token
@@ -49,9 +49,10 @@ def serve(study: Path | None, port: int | None, host: str | None) -> None:
         _announce(token, study)
         yield
 
-    PagesManager.uses_pages_directory = False  # or the first deep link would be served without app.py
+    # Given as a script, app.py would be passed over for the pages beside it by a first deep link.
+    navigate = runpy.run_path(str(ROOT / "app.py"))["navigate"]
     sys.argv = [str(ROOT / "app.py")]  # Streamlit looks for .streamlit/config.toml beside this
-    st.App(ROOT / "app.py", lifespan=announced, middleware=[Middleware(Gate, token)]).run(config=config)
+    st.App(navigate, lifespan=announced, middleware=[Middleware(Gate, token)]).run(config=config)
 
 
 def _announce(token: str, study: Path | None) -> None:
