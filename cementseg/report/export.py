@@ -49,12 +49,12 @@ def figure_files(results: Results) -> Files:
 
 def mask_files(results: Results) -> Files:
     """At the paths that the `mask` column gives."""
-    for file, path in _mask_paths(results):
+    for path, file in results.masked_files.items():
         yield path, results.mask(file)
 
 
 def overlay_files(results: Results) -> Files:
-    for file, path in _mask_paths(results):
+    for path, file in results.masked_files.items():
         yield f"overlays/{path.removeprefix('masks/')}", results.overlay(file)
 
 
@@ -65,11 +65,6 @@ def zip_bytes(files: Files) -> bytes:
             packing = zipfile.ZIP_STORED if name.endswith((".png", ".xlsx")) else zipfile.ZIP_DEFLATED
             archive.writestr(name, content, packing)
     return packed.getvalue()
-
-
-def _mask_paths(results: Results) -> Iterator[tuple[str, str]]:
-    measured = results.images[results.images.status.isin(["ok", "no scale"])]
-    return zip(measured["file"], measured["mask"], strict=True)
 
 
 def _write(files: Iterable[tuple[str, bytes]], folder: Path) -> None:

@@ -12,7 +12,7 @@ from cementseg.compare.aggregate import GROUP, MIX, NO_MIX, SPECIMEN, in_order
 from cementseg.compare.bands import describe
 from cementseg.compare.comparison import Comparison
 from cementseg.compare.measures import MEASURES, Measure
-from cementseg.compare.wording import count, number, short
+from cementseg.compare.wording import area_unit, count, number, short
 from cementseg.report import svg
 from cementseg.report.results import Figure, Results
 
@@ -29,11 +29,13 @@ Styles = dict[str, tuple[str, str]]
 def all_figures(results: Results, shown: Comparison | None = None) -> dict[str, Figure]:
     """Figures by file name, of the whole study or the part `shown`. One with nothing to show is left out."""
     shown = shown or results.comparison
+    if shown.images.empty:
+        return {}
     styles = mix_styles(results)
     figures = {
         "every_image": _figure(
             "Crack area of every image",
-            "A point is one image. Larger fields hold more µm², so compare within a panel only."
+            "A point is one image. Larger fields hold more crack area, so compare within a panel only."
             + " Hollow points were corrected by hand." * bool(shown.images.corrected.any()),
             shown,
             shown.images,
@@ -148,16 +150,20 @@ def _legend(mixes: list[str], styles: Styles) -> tuple[str, float]:
 
 
 def _images_panel(styles: Styles, images: pd.DataFrame, width: float) -> tuple[str, float]:
-    area, unit = ("crack_area_um2", "µm²") if images.crack_area_um2.notna().all() else ("crack_area_px", "px")
+    factor, unit = area_unit(images.crack_area_um2.max())
+    areas = factor * images.crack_area_um2
+    if areas.isna().any():
+        areas, unit = images.crack_area_px, "px"
+    images = images.assign(area=areas)
 
     def draw(rows: pd.DataFrame, axis: svg.Axis) -> str:
-        values, files = rows[area].tolist(), rows.file.tolist()
+        values, files = rows.area.tolist(), rows.file.tolist()
         hints = [f"{file}: {number(value)} {unit}" for file, value in zip(files, values, strict=True)]
         radius = 3.5 if len(rows) < 60 else 2
         colour = styles[rows.mix.iloc[0]][0]
         return _points(axis.place(values), files, hints, colour, radius, 10, set(rows.file[rows.corrected]))
 
-    return _strips(images, images[area].max(), f"Crack area ({unit})", width, draw)
+    return _strips(images, areas.max(), f"Crack area ({unit})", width, draw)
 
 
 def _specimens_panel(

@@ -54,6 +54,7 @@ def report_bytes(results: Results) -> bytes:
         left_out=left_out(results),
         flagged=comparison.images.loc[comparison.images.review_flag.astype(bool), ["review_flag", "file"]],
         further=further,
+        of_images=not (further and results.images.empty),
         methods=[*methods.paragraphs(results), *(text for section in further for text in section.methods)],
         most_rows=MOST_ROWS,
     )

@@ -10,9 +10,8 @@ from cementseg.compare.measures import headline_measure
 from cementseg.compare.sentences import level_name
 from cementseg.compare.wording import count, listing, short
 from cementseg.report.results import Results
+from cementseg.report.terms import FACE_SOURCE, THIN_PX, USER_MASK
 
-USER_MASK, CUBE_FACE = "user mask", "cube face"
-FINEST_CRACK_PX = 2
 WHAT_COUNTS = (
     "A crack is an open fissure in the paste or surface, including those from sawing and drying. Pores, "
     "voids, fibres, their sockets and debonded rims, scratches, grain edges and fissures that stay inside "
@@ -125,7 +124,7 @@ def _measurement(images: pd.DataFrame) -> list[str]:
     sources = [f"{source} ({count(n, 'image')})" for source, n in scaled.scale_source.value_counts().items()]
     coarsest = scaled[["pixel_size_x_um", "pixel_size_y_um"]].max(axis="columns")
     finest = [
-        f"{short(FINEST_CRACK_PX * size, 2)} µm at {describe(*group)}"
+        f"{short(THIN_PX * size, 2)} µm at {describe(*group)}"
         for group, size in coarsest.groupby([scaled.modality, scaled.pixel_size_band], sort=False)
         .max()
         .items()
@@ -136,8 +135,8 @@ def _measurement(images: pd.DataFrame) -> list[str]:
         "area. Length and width are measured along the cracks' centre lines.",
         f"Pixel sizes came from: {listing(sources)}." if sources else "No image has a scale.",
         "A cube's face was corrected for perspective and scaled by its corners and edge length."
-        * bool((scaled.scale_source == CUBE_FACE).any()),
-        f"The finest crack shown is about {FINEST_CRACK_PX} pixels wide.",
+        * bool((scaled.scale_source == FACE_SOURCE).any()),
+        f"The finest crack shown is about {THIN_PX} pixels wide.",
         f"That is {listing(finest)}." if finest else "",
     ]
 

@@ -9,7 +9,7 @@ import pandas as pd
 from cementseg.compare.bands import describe
 from cementseg.compare.measures import DENSITY, FRACTION, MEASURES, WIDTH, Measure
 from cementseg.compare.pairs import DESCRIPTIVE, NO_VERDICT
-from cementseg.compare.wording import MISSING, number
+from cementseg.compare.wording import MISSING, area_unit, number
 
 IMAGING = "Imaging"
 
@@ -106,7 +106,8 @@ def scale_text(row: Any) -> str:
 
 
 def area_text(um2: float, px: float) -> str:
-    return f"{px:,.0f} px" if math.isnan(um2) else f"{number(um2)} µm²"
+    factor, unit = area_unit(um2)
+    return f"{px:,.0f} px" if math.isnan(um2) else f"{number(factor * um2)} {unit}"
 
 
 def _comparison(row: Any, measure: Measure) -> dict[str, str]:

@@ -59,6 +59,12 @@ class Results:
     def comparison(self) -> Comparison:
         return compare(self.images, self.design, self.rounds)
 
+    @property
+    def masked_files(self) -> dict[str, str]:
+        """The `file` of each measured image, by the path that the `mask` column gives."""
+        measured = self.images[self.images.status.isin(["ok", "no scale"])]
+        return dict(zip(measured["mask"], measured.file, strict=True))
+
     @cached_property
     def strength_summary(self) -> pd.DataFrame:
         """Mean, standard deviation and number of the strengths of each mix and condition."""

@@ -12,6 +12,7 @@ from cementseg.report.svg import NOT_IN_XML
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
+_ROWS_AT_ONCE = 20_000  # as text, a row takes ten times its memory
 TABLES: dict[str, Callable[[Results], pd.DataFrame]] = {  # by the name of the file and the sheet
     "images": lambda results: results.images.assign(
         pixel_size_band=results.images.file.map(results.comparison.images.set_index("file").pixel_size_band)
@@ -34,7 +35,9 @@ def csv_bytes(table: pd.DataFrame, decimal_comma: bool = False) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator)
     writer.writerow(table.columns)
-    writer.writerows(zip(*(_cells(column, decimal) for _, column in table.items()), strict=True))
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        part = table.iloc[start : start + _ROWS_AT_ONCE]
+        writer.writerows(zip(*(_cells(column, decimal) for _, column in part.items()), strict=True))
     return text.getvalue().encode("utf-8-sig")
 
 

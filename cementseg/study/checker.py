@@ -10,8 +10,8 @@ from cementseg.micrograph import BoolImage, GreyImage, InputError
 from cementseg.png import mask_png
 from cementseg.report.results import Results
 from cementseg.study import check
-from cementseg.study.layers import decoded, sample_of, shown
-from cementseg.study.reviewing import MOST_EDITABLE_PIXELS, Measured, measured_record, stored_grey
+from cementseg.study.layers import decoded, sample_of, shown, stored_grey
+from cementseg.study.reviewing import MOST_EDITABLE_PIXELS, Measured, measured_record
 from cementseg.study.store import Store
 
 _SURROUND = 0.2  # of a tile's side: a crack is told from a pore or a fibre by where it leads

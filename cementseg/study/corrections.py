@@ -14,10 +14,10 @@ from cementseg.png import grey_png, mask_png
 from cementseg.segment.model import Model
 from cementseg.segment.threshold import HIGHEST, LOWEST
 from cementseg.study.analysis import analyse_image, measured
-from cementseg.study.layers import Layers
+from cementseg.study.layers import Layers, stored_grey
 from cementseg.study.outlines import Face, Region
 from cementseg.study.records import USER_MASK, Entry, Geometry, Result
-from cementseg.study.reviewing import Measured, is_editable, measured_record, stored_grey
+from cementseg.study.reviewing import Measured, is_editable, measured_record
 from cementseg.study.store import Store, stored_files
 
 FOLDER = "corrections"

@@ -8,7 +8,8 @@ import pandas as pd
 from cementseg.micrograph import InputError
 from cementseg.read.calibration import SAME
 from cementseg.read.matching import some
-from cementseg.study.outlines import FACE_SOURCE, Point
+from cementseg.report.terms import FACE_SOURCE
+from cementseg.study.outlines import Point
 from cementseg.study.reviewing import measured_record
 from cementseg.study.study import Study
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cementseg.bands import Image, Rows, as_grey
 from cementseg.micrograph import BoolImage, GreyImage, sample_rows
+from cementseg.read.image import read_grey
 from cementseg.read.masks import read_mask_rows
 from cementseg.segment.threshold import cracks_above
 from cementseg.study.outlines import outlined
@@ -85,6 +86,11 @@ def sample_in_rows(entry: Entry, result: Result) -> Image:
 def shown(entry: Entry, image: Image) -> Image:
     """An image or mask as it is measured: square on, if the entry has a cube's face."""
     return entry.review.face.square_on(np.asarray(image)) if entry.review.face else image
+
+
+def stored_grey(store: Store, record: tuple[Entry, Result]) -> GreyImage:
+    """The picture as it was analysed. Its captions are known, and are not read again."""
+    return read_grey(store.file(record[0].inputs.original), record[1].excluded_boxes)
 
 
 def user_mask(store: Store, entry: Entry, result: Result) -> Rows:

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from cementseg.micrograph import BoolImage, InputError, Scale
+from cementseg.report.terms import FACE_SOURCE
 
 Point = tuple[float, float]
-FACE_SOURCE = "cube face"
 _SHORTEST_SIDE_PX = 16
 _MOST_FORESHORTENING = 4  # longest side over shortest
 _FRACTION_BITS = 4

@@ -8,8 +8,8 @@ from cementseg.bands import as_grey, shrunk
 from cementseg.micrograph import InputError, Scale
 from cementseg.png import grey_png
 from cementseg.report.overlay import draw_overlay, draw_scale_bar
-from cementseg.study.analysis import jpeg, stored_micrograph
-from cementseg.study.layers import decoded, sample_in_rows, shown
+from cementseg.study.analysis import jpeg
+from cementseg.study.layers import decoded, sample_in_rows, shown, stored_grey
 from cementseg.study.records import Entry, Result
 from cementseg.study.store import Record, Store
 
@@ -43,7 +43,7 @@ class Pictures:
         """A PNG overlay, at full size but for a mosaic's."""
         entry, result = self._record(file)
         factor = math.ceil(math.sqrt(result.width_px * result.height_px / _MOST_OVERLAY_PIXELS))
-        grey = shrunk(shown(entry, stored_micrograph(self._store, entry.inputs).grey), factor)
+        grey = shrunk(shown(entry, stored_grey(self._store, (entry, result))), factor)
         mask = shrunk(decoded(self.mask(file)), factor) > 0
         sample = shrunk(as_grey(shown(entry, sample_in_rows(entry, result))), factor) > 127
         size = self._pixel_sizes_um.get(file, 0) * factor
@@ -56,7 +56,7 @@ class Pictures:
         if not result.scale_bar:
             return None
         x0, y0, x1, y1 = result.scale_bar["box"]
-        grey = stored_micrograph(self._store, entry.inputs).grey
+        grey = stored_grey(self._store, (entry, result))
         crop = grey[max(y0 - _BAR_MARGIN, 0) : y1 + _BAR_MARGIN, max(x0 - _BAR_MARGIN, 0) : x1 + _BAR_MARGIN]
         return grey_png(crop), f"{result.scale_bar['label']} over {result.scale_bar['length_px']:.1f} px"
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cementseg.micrograph import Box, Modality, Scale
+from cementseg.report.terms import USER_MASK as USER_MASK
 from cementseg.study.outlines import Face, Region
 
-USER_MASK = "user mask"
 Details = dict[str, Any]  # some of DETAILS
 DETAILS = (
     "mix",

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cementseg.micrograph import BoolImage, GreyImage, InputError
-from cementseg.read.image import read_grey
-from cementseg.study.layers import Layers, decoded
+from cementseg.study.layers import Layers, decoded, stored_grey
 from cementseg.study.records import Entry, Result
 from cementseg.study.store import Store
 from cementseg.study.study import Study
@@ -36,10 +35,6 @@ def measured_record(store: Store, file: str) -> Measured:
     if not record or not record[1] or not record[1].mask:
         raise InputError("The image was removed from the study, or waits to be analysed.")
     return record[0], record[1]
-
-
-def stored_grey(store: Store, record: Measured) -> GreyImage:
-    return read_grey(store.file(record[0].inputs.original), record[1].excluded_boxes)
 
 
 def is_editable(result: Result) -> bool:

@@ -184,9 +184,7 @@ class Study:
         """Bring the `export` folder up to date, and return what was written."""
         with one_at_a_time(self.folder / ".export.lock"):  # else an older export could end last
             results = self.results()
-            measured = results.images[results.images["mask"] != ""]
-            masks = dict(zip(measured["mask"], map(results.mask, measured.file), strict=True))
-            export_masks(self.store, masks)
+            export_masks(self.store, results)
             write_export(results, self.folder / "export")
         with self.store.reading() as study:
             used = study.used_files()

@@ -9,12 +9,12 @@ import pandas as pd
 from cementseg.micrograph import Scale
 from cementseg.read.calibration import Calibration, Clues, calibrate
 from cementseg.read.names import unify
+from cementseg.report.terms import THIN_PX
 from cementseg.study.copies import point_out_copies
 from cementseg.study.records import GEOMETRY, Details, Entry, Geometry, Result
 from cementseg.study.specimens import settle_specimens
 from cementseg.study.store import Record, content_hash
 
-THIN_PX = 2
 UNSURE_SPREAD = 0.5  # of the area, between the two other thresholds
 _NEGLIGIBLE_FRACTION = 0.0005
 _COLUMNS = {

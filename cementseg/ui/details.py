@@ -16,15 +16,17 @@ from cementseg.ui.uploads import mixes_on_offer
 _PIXEL_HELP = "The width of one pixel with its unit, such as 0.5 µm or 80 nm. It wins over the file's own."
 _COLUMNS: dict[str, Any] = {
     "file": st.column_config.TextColumn("File", disabled=True, pinned=True),
-    "mix": st.column_config.TextColumn("Mix", help="Control, GF, GF+MS or any other name."),
-    "specimen": st.column_config.TextColumn("Specimen", help="The cube that the image is from."),
+    "mix": st.column_config.TextColumn("Mix", width=75, help="Control, GF, GF+MS or any other name."),
+    "specimen": st.column_config.TextColumn("Specimen", width=75, help="The cube that the image is from."),
     "condition": st.column_config.TextColumn(
-        "Condition", help="Age, load or preparation: what must not be pooled."
+        "Condition", width=75, help="Age, load or preparation: what must not be pooled."
     ),
-    "magnification": st.column_config.NumberColumn("Magnification", min_value=0.001, format="%.6g×"),
-    "pixel_size_um": st.column_config.TextColumn("Your pixel size", help=_PIXEL_HELP),
-    "scale": st.column_config.TextColumn("Scale in use", disabled=True, width=200),
-    "modality": st.column_config.SelectboxColumn("Kind", options=["sem", "photo"]),
+    "magnification": st.column_config.NumberColumn(
+        "Magnification", width=95, min_value=0.001, format="%.6g×"
+    ),
+    "pixel_size_um": st.column_config.TextColumn("Your pixel size", width=105, help=_PIXEL_HELP),
+    "scale": st.column_config.TextColumn("Scale in use", disabled=True, width=215),
+    "modality": st.column_config.SelectboxColumn("Kind", width=55, options=["sem", "photo"]),
     "left_out": st.column_config.TextColumn(
         "Left out because", help="Any reason keeps the image out of the statistics."
     ),

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from cementseg.compare.wording import count, number, span
+from cementseg.compare.wording import area_unit, count, number
 from cementseg.micrograph import InputError
 from cementseg.report.readable import area_text, scale_text
 from cementseg.report.results import Results
@@ -35,7 +35,7 @@ def gallery(results: Results) -> None:
         )
         images = images if mix is None else images[images.mix == mix]
         pages = math.ceil(len(images) / _A_PAGE)
-        page = st.number_input(f"Page, of {pages}", 1, pages, width=160) if pages > 1 else 1
+        page = st.number_input(f"Page (of {pages})", 1, pages, width=160) if pages > 1 else 1
         if st.toggle("Doubtful images first"):
             images = images.sort_values("review_flag", ascending=False, kind="stable")
     for at, row in enumerate(images.iloc[(page - 1) * _A_PAGE : page * _A_PAGE].itertuples()):
@@ -67,7 +67,9 @@ def _card(row: Any, results: Results) -> None:
     st.markdown("  \n".join(lines))
     lines = [f"Scale: {scale_text(row)}"]
     if row.crack_area_um2_high > 0:
-        lines.append(f"Threshold sensitivity: {span(row.crack_area_um2_low, row.crack_area_um2_high)} µm²")
+        factor, unit = area_unit(row.crack_area_um2)
+        low, high = (number(factor * end) for end in (row.crack_area_um2_low, row.crack_area_um2_high))
+        lines.append(f"Threshold sensitivity: {low} to {high} {unit}")
     lines += [row.message, row.left_out and f"Left out: {row.left_out}"]
     st.caption("  \n".join(filter(None, [*map(plain, lines), badges(row)])))
     if st.button("Zoom in and correct", key=f"open_{row.file}", type="tertiary", icon=":material/zoom_in:"):

@@ -130,11 +130,8 @@ def _add_sheet(name: str, data: bytes) -> None:
         raise InputError(f"{name} was not used: add the images first, then their sheet.")
     sheet = read_sheet(data, files)
     apply_sheet(current_study().store, sheet, dict(zip(files, files, strict=True)))
-    tell(
-        "upload",
-        "success",
-        f"{name} describes {count(len(sheet.images), 'image')} "
-        f"and gives {count(len(sheet.strengths), 'strength')}.",
-    )
+    strengths = f"gives {count(len(sheet.strengths), 'strength')}" if sheet.strengths else ""
+    images = f"describes {count(len(sheet.images), 'image')}" if sheet.images or not strengths else ""
+    tell("upload", "success", f"{name} {' and '.join(filter(None, (images, strengths)))}.")
     if sheet.problems:
         tell("upload", "warning", " ".join(sheet.problems[:20]))

@@ -36,12 +36,12 @@ def test_upload_analyze_and_export(tmp_path):
     page = opened()
     labelled(page.selectbox, "Mix of the next").select("GF+MS")
     upload(page, [("001.tif", tiff(surface(1), 0.5)), ("001.tif", tiff(surface(2), 0.5))])
-    upload(page, [("sheet.csv", b"file,specimen\n001 (2).tif,B\n")])
+    upload(page, [("sheet.csv", b"file,specimen\n001.tif,A\n001 (2).tif,B\n")])
     labelled(page.button, "Analyze 2 images").click().run()
     table = tmp_path / "study/export/images.csv"
     assert eventually(table.exists)
     found = [(row["file"], row["mix"], row["specimen"], row["status"]) for row in rows(table)]
-    assert found == [("001.tif", "GF+MS", "1", "ok"), ("001 (2).tif", "GF+MS", "B", "ok")]
+    assert found == [("001.tif", "GF+MS", "A", "ok"), ("001 (2).tif", "GF+MS", "B", "ok")]
     assert len(opened().image) == 2
 
 
