@@ -1,10 +1,11 @@
 """Times cementseg beside the script that a lab would write: `python -m benchmarks.speed [PART...]`.
 
 Every figure is of a whole process that reads simulated TIFFs and writes masks and a CSV. Needs the dev extra,
-Linux or macOS, 3 GB of disk, and for the browser part Chromium.
+Linux or macOS, 6 GB of disk, and Chromium.
 """
 
 import argparse
+import compileall
 import math
 import os
 import shutil
@@ -17,14 +18,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import cementseg
+from benchmarks.speed_pages import pages_of, through_browser
 from cementseg.machine import usable_cores
 
 BASELINE = Path(__file__).with_name("baseline.py")
-USUAL = (1024, 768)
-FINISHED = """() => {
-    const shows = name => [...document.querySelectorAll("button")].some(b => b.textContent.includes(name));
-    return shows("images.csv") && !shows("Stop");
-}"""
+USUAL, MOSAIC, ARCHIVE = (1024, 768), (20_000, 20_000), 5000
+SIZES = ((100, (640, 480)), (20, (2048, 1536)), (2, (8192, 6144)))  # how many of each
+FROM_PYTHON = "import sys, cementseg; cementseg.analyze(*sys.argv[1:])"
 
 
 @dataclass(frozen=True)
@@ -99,31 +100,46 @@ class Bench:
             ratio = f"{cold.seconds / one.seconds:.1f} times ({cold})"
             yield f"One image against {name}", ratio, "" if extra else "3 times"
 
+    def python(self):
+        one, batch = (timed("-c", FROM_PYTHON, self.images(n), self.new_folder()) for n in (1, self.count))
+        yield "`cementseg.analyze` in a new Python", f"one: {one}; {self.count}: {batch}", ""
+
     def browser(self):
         command = self.ours[1].seconds
-        upload, analysis = through_browser(self.images(self.count), self.new_folder())
+        upload, analysis = min((through_browser(self.images(self.count)) for _ in range(3)), key=sum)
         measured = f"{(upload + analysis) / command - 1:+.0%} on the command"
         parts = f"upload {upload:.2f} s, then {analysis:.2f} s from the click to the CSV"
         yield "The batch through the browser", f"{measured} ({parts})", "within 15%"
 
     def mosaic(self):
-        run = self.analyze(self.images(1, (20_000, 20_000)))
+        run = self.analyze(self.images(1, MOSAIC))
         whole, further = (
-            run.seconds / 20_000**2 / (seconds / math.prod(USUAL)) - 1
+            run.seconds / math.prod(MOSAIC) / (seconds / math.prod(USUAL)) - 1
             for seconds in (self.ours[1].seconds / self.count, self.each_further(*self.ours))
         )
         pace = f"a megapixel {whole:+.0%} on the batch's, {further:+.0%} on each further image's"
         yield "400 megapixels", f"{run}; {pace}", "2 GB; within 25%"
 
     def archive(self):
-        few, many = (self.analyze(self.images(count, (640, 480))) for count in (500, 5000))
+        size, study = (640, 480), self.new_folder()
+        few, many = (
+            self.analyze(self.images(ARCHIVE // 10, size)),
+            self.analyze(self.images(ARCHIVE, size), study),
+        )
         measured = f"{many.seconds / few.seconds:.1f} times ({many} against {few})"
-        yield "5,000 images of 640 × 480 against 500", measured, "11 times; level memory"
+        yield f"{ARCHIVE:,} images of 640 × 480 against a tenth", measured, "11 times; level memory"
+        again = timed("-c", FROM_PYTHON, self.images(ARCHIVE, size), study)
+        yield "Those again from Python, unchanged", str(again), ""
+        yield "Their pages", pages_of(study), ""
+        shutil.rmtree(study)
+        shutil.rmtree(self.images(ARCHIVE, size))
 
     def sizes(self):
-        for count, size in ((100, (640, 480)), (20, (2048, 1536)), (2, (8192, 6144))):
-            one, batch = (self.analyze(self.images(n, size)) for n in (1, count))
-            yield f"{size[0] * size[1] / 1e6:.2g} megapixels", f"one: {one}; {count}: {batch}", ""
+        for count, size in SIZES:
+            study = self.new_folder()
+            one, batch = self.analyze(self.images(1, size)), self.analyze(self.images(count, size), study)
+            measured = f"one: {one}; {count}: {batch}; their pages: {pages_of(study)}"
+            yield f"{size[0] * size[1] / 1e6:.2g} megapixels", measured, ""
 
     def again(self):
         images, study = shutil.copytree(self.images(self.count), self.new_folder()), self.new_folder()
@@ -135,38 +151,7 @@ class Bench:
         yield "`info`", str(best_of_three(lambda: timed("-m", "cementseg", "info", added))), ""
 
 
-def through_browser(images, folder):
-    """Seconds to upload the images to a running app, and from the click on Analyze to the saved CSV."""
-    from playwright.sync_api import sync_playwright
-
-    from tests.browser.conftest import App
-
-    folder.mkdir()
-    app, count = App(folder), len(list(images.iterdir()))
-    app.start()
-    try:
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            page.set_default_timeout(600_000)
-            page.goto(app.url)
-            uploader = page.locator("input[type=file][webkitdirectory]")
-            uploader.wait_for(state="attached")
-            started = time.perf_counter()
-            uploader.set_input_files(images)
-            page.get_by_role("button", name=f"Analyze {count} images").click()
-            clicked = time.perf_counter()
-            page.wait_for_function(FINISHED, polling=50)  # a locator would look only twice a second
-            with page.expect_download() as download:
-                page.get_by_role("button", name="images.csv").click()
-            table = Path(download.value.path()).read_bytes()
-            if table.count(b",ok,") != count:
-                sys.exit("The browser's CSV does not hold every image.")
-            return clicked - started, time.perf_counter() - clicked
-    finally:
-        app.stop()
-
-
-PARTS = ("batch", "again", "sizes", "mosaic", "archive", "browser")
+PARTS = ("batch", "python", "browser", "again", "sizes", "mosaic", "archive")
 
 
 def main():
@@ -176,6 +161,7 @@ def main():
     options = parser.parse_args()
     if set(options.parts) - set(PARTS) or options.images < 2:
         parser.error(f"the parts are {', '.join(PARTS)}, and a batch has at least 2 images")
+    compileall.compile_dir(Path(cementseg.__file__).parent, quiet=1)  # as installing does for any library
     print(f"On {usable_cores()} cores:\n\n| Work | Measured | Target |\n|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), options.images)
