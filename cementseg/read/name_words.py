@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cementseg.micrograph import InputError
 from cementseg.read.units import parse_magnification, plain
@@ -102,6 +103,7 @@ LEVEL = re.compile(
 _LETTERED = re.compile(rf"\d ?(?=[abcefg]{END})", re.I)
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """What two spellings of one name share. `day7`, `7 days` and `7d` are one age."""
     words = plain(name.replace("_", " ")).rstrip(".")

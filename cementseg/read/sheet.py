@@ -82,7 +82,10 @@ def _match(record: Record, index: FileIndex, namings: dict[str, Naming]) -> _Mat
     found = index.find(name)
     if len(found) > 1:
         found = _agreeing(record, {file: namings[file] for file in found}) or found
-    return _Match(record, found, namings[found[0]] if len(found) == 1 else propose([name])[0])
+    if len(found) == 1:
+        return _Match(record, found, namings[found[0]])
+    # A strength still counts if its image is not in this run.
+    return _Match(record, found, propose([name])[0] if name and record.strengths else Naming("", "", None))
 
 
 def _agreeing(record: Record, namings: dict[str, Naming]) -> list[str]:

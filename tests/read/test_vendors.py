@@ -194,6 +194,13 @@ def test_a_tescan_file_without_its_bar_keeps_the_scale_only_at_its_own_size(widt
     assert [not stale_because(header, pixels, None) for header in headers] == [width == 1024]
 
 
+def test_a_real_tescan_file_without_its_bar_is_all_sample(shared_data):
+    with tifffile.TiffFile(shared_data / "instruments/tescan/tescan_example_sem1.tif") as file:
+        pixels, tag = file.asarray()[:768], file.pages[0].tags[50431].value
+    micrograph = read_micrograph(tiff(pixels, {50431: tag}))
+    assert (micrograph.scale.x_um, micrograph.excluded_boxes) == (pytest.approx(2.5012), ())
+
+
 def test_a_phenom_file_keeps_its_scale_at_whatever_width_it_states():
     for stated in (PHENOM.replace(b">640<", b">500<"), PHENOM.replace(b"cropHint", b"other")):
         assert size_of(read_micrograph(tiff(SAMPLE[:, :500], {34683: stated}))) == (0.2, 0.2)

@@ -45,7 +45,7 @@ def stale_because(header: Header, grey: GreyImage, seen_bar: Box | None) -> str:
         rows = height - seen_bar[1]
         if abs(rows - header.bar_rows) > 3 + 0.02 * header.bar_rows:
             return f"its metadata is for a data bar of {header.bar_rows} rows, and the bar has {rows}"
-    elif header.scale and header.bar_rows and not confirmed and not _lost_only_its_bar(header, width, height):
+    elif header.scale and header.bar_rows and not confirmed and not _is_full_size(header, width, height):
         return (
             f"its data bar is gone, and {width} × {height} pixels do not fit its metadata, which gives "
             f"{header.scale.x_um:.5g} µm a pixel (type that size if you know that it was never resized)"
@@ -53,16 +53,26 @@ def stale_because(header: Header, grey: GreyImage, seen_bar: Box | None) -> str:
     return ""
 
 
-def _lost_only_its_bar(header: Header, width: int, height: int) -> bool:
-    """For a header without a size. With the bar's rows put back, a resized image has other proportions."""
+def _is_full_size(header: Header, width: int, height: int) -> bool:
+    """For a header without a size, and an image in which no bar was seen.
+
+    With the bar's rows put back, a resized image has other proportions than the thumbnail.
+    """
+    bar_rows = header.bar_rows or 0
     if not header.scan_widths:
         return True
-    bar_rows = header.bar_rows or 0
     if header.thumbnail:
-        whole = np.array([width, height + bar_rows])
-        misfit = whole * max(header.thumbnail) / whole.max() - header.thumbnail
-        return width in header.scan_widths and np.abs(misfit).max() <= _THUMBNAIL_SLACK_PX
-    return width in header.scan_widths and bar_rows <= _TALLEST_BAR * width
+        fits = any(_like_thumbnail(header, width, rows) for rows in (height + bar_rows, height))
+    else:
+        fits = bar_rows <= _TALLEST_BAR * width
+    return fits and width in header.scan_widths
+
+
+def _like_thumbnail(header: Header, width: int, height: int) -> bool:
+    if not header.thumbnail:
+        return False
+    shrunk = np.array([width, height]) * max(header.thumbnail) / max(width, height)
+    return np.abs(shrunk - header.thumbnail).max() <= _THUMBNAIL_SLACK_PX
 
 
 def stated_bar(header: Header, grey: GreyImage, seen_bar: Box | None) -> Box | None:
@@ -73,8 +83,10 @@ def stated_bar(header: Header, grey: GreyImage, seen_bar: Box | None) -> Box | N
         return 0, top, width, height
     if not 0 < top < height or (seen_bar and seen_bar[1] < top - _SLACK * height):
         return None
-    if header.bar_rows and not seen_bar and np.bincount(grey[top:].ravel()).max() < 0.3 * grey[top:].size:
-        return None
+    if header.bar_rows and not seen_bar:
+        flat = np.bincount(grey[top:].ravel()).max() >= 0.3 * grey[top:].size
+        if not flat or _like_thumbnail(header, width, height + header.bar_rows):
+            return None
     return 0, top, width, height
 
 
