@@ -10,9 +10,13 @@ from cementseg.ui.compare_figures import show_figure
 from cementseg.ui.compare_tables import filtered, show_biases, show_findings, show_table
 from cementseg.ui.downloads import all_downloads
 from cementseg.ui.frame import open_page
-from cementseg.ui.session import current_results
+from cementseg.ui.progress import watch_analysis
+from cementseg.ui.session import current_results, current_worker
 
 open_page("Compare")
+if current_worker().pace:
+    st.warning("Images are still being analysed, so what follows will change.")
+    watch_analysis()
 results = current_results()
 if results.comparison.images.empty:
     st.info("Nothing to compare yet. Add images, or load the example study, on the Analyze page.")

@@ -1,8 +1,11 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import streamlit as st
 
 from cementseg.compare.design import Design
+from cementseg.study.pace import Pace
+from cementseg.ui import session
 from tests.ui.pages import opened_script
 
 PAGE = Path(__file__).parents[2] / "pages" / "compare.py"
@@ -27,6 +30,13 @@ def test_answers_are_kept_and_change_the_sentence_at_once(study):
     page.selectbox("design_reference_mix").select("GF").run()
     assert study.design == Design("grid", "GF")
     assert headline(page).startswith("Control has 100% more")
+
+
+def test_findings_are_marked_as_unfinished_during_an_analysis(study, monkeypatch):
+    assert not opened().warning
+    busy = SimpleNamespace(pace=Pace(7), error="", stop=print, wait=lambda seconds: None)
+    monkeypatch.setattr(session, "_worker", lambda folder: busy)
+    assert "still being analysed" in opened().warning[0].value
 
 
 def test_looking_changes_no_answer(study):
