@@ -19,6 +19,7 @@ from cementseg.micrograph import BoolImage, FloatImage
 _TRUST = 0.3  # neighbouring frames share their errors, so each counts as less than one observation
 SUREST = 6  # logits beyond this say no more
 _MOST_LIFT = 1.5  # added to the logit of a pixel that a later label calls crack
+_TRIM = 0.5  # the share of a lift below 0 that is used; the labels' bounds take off the rest
 _MOST_PULL = 40
 _SMOOTHING_PX = 2.5
 _HAND_PX = 5  # side of the square within which two labels of one crack agree
@@ -79,13 +80,18 @@ def contradictions(labels: Labels, scene: Scene, names: Iterable[str]) -> tuple[
 
 def cracks_in_time(logits_of: LogitsOf, labels: Labels, scene: Scene, closing: BoolImage) -> Iterator[Found]:
     """What each frame holds, in order. Where `closing` is set on the canvas, time is not used."""
-    lift = _lift(logits_of, labels, scene)
+    lift = 0 if closing.all() else _lift(logits_of, labels, scene)
+    trim, lift = _TRIM * min(lift, 0), max(lift, 0)
+
+    def trimmed(index: int) -> FloatImage:
+        return logits_of(index) + trim if trim else logits_of(index)
+
     for early, late in pairwise([-1, *sorted(labels), len(scene.moves)]):
         between = range(early + 1, late)
         if closing.all():
             yield from (Found.alone(logits_of(index)) for index in between)
         elif between:
-            yield from _between(between, logits_of, labels, scene, closing, lift)
+            yield from _between(between, trimmed, labels, scene, closing, lift)
         if late in labels:
             label = labels[late].astype(np.float32)
             yield Found(SUREST * (2 * label - 1), label)
@@ -95,18 +101,20 @@ def _lift(logits_of: LogitsOf, labels: Labels, scene: Scene) -> float:
     """What to add to logits so that, within the next label, a labelled frame gets its own area.
 
     It is large where cracks only grow longer, since a faint pixel of a later crack is then open already.
-    It is 0 where they also widen. A lone label cannot tell, and gets what brings out 95% of its own area.
+    It is near 0 where they also widen, and below 0 where the network draws them too wide.
+    A lone label cannot tell, and gets what brings out 95% of its own area.
     """
     within, area = [], 0.0
     for early, late in pairwise(sorted(labels)):
         later = moved(labels[late].view(np.uint8), scene.between(late, early), scene.shape) > 0
         within.append(logits_of(early)[later])
         area += np.count_nonzero(labels[early] & later)
+    least = -_MOST_LIFT if area else 0
     if not area:
         within = [logits_of(index)[label] for index, label in labels.items()]
         area = 0.95 * sum(map(len, within))
     logits = np.concatenate(within)
-    return float(np.clip(-np.quantile(logits, 1 - area / len(logits)), 0, _MOST_LIFT))
+    return float(np.clip(-np.quantile(logits, 1 - area / len(logits)), least, _MOST_LIFT))
 
 
 def _between(

@@ -93,20 +93,21 @@ def learn(
         entropy_loss,
         recipe,
         seconds,
-        lambda: 1 - auc_pr(network, validation) if recipe.patience else None,
+        lambda: 1 - agreement(network, validation)[0] if recipe.patience else None,
         report,
         checkpoint,
     )
 
 
-def auc_pr(network: ResidualUNet, examples: Sequence[FloatImage]) -> float:
-    """Of the network alone, pooled over the examples; 1 where they hold no crack."""
+def agreement(network: ResidualUNet, examples: Sequence[FloatImage]) -> tuple[float, float]:
+    """AUC-PR and the error of area of the network alone, pooled; 1 and 0 where the examples hold no crack."""
     tallies = []
     for example in examples:
         layers = np.moveaxis(example, 2, 0)
         levels = (255 / (1 + np.exp(-crack_logits(network, layers[:2])))).round().astype(np.uint8)
         tallies.append(tally(levels, levels > 127, layers[2] > 0, layers[3] > 0))
-    return scores(sum(tallies[1:], tallies[0]))["auc_pr"] or 1
+    pooled = scores(sum(tallies[1:], tallies[0]))
+    return pooled["auc_pr"] or 1, pooled["area_bias"] or 0
 
 
 def crack_logits(network: ResidualUNet, pair: FloatImage) -> FloatImage:

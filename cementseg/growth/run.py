@@ -23,7 +23,7 @@ from cementseg.train.checkpoints import Progress
 
 _LEAST_TRAINING = 0.25  # of the whole time
 _LEVELS = 16  # to a logit, in the files that keep them between the two passes
-_POOR_FIT = 0.8
+_POOR_AUC_PR, _POOR_AREA = 0.8, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +88,11 @@ def run(
 
     limit = None if recipe.steps else left
     progress = learn.learn(network, examples, task.seed, limit, report, checkpoint, not task.backgrounds)
-    if (fit := learn.auc_pr(network, learn.split(examples, recipe)[1])) < _POOR_FIT:
+    auc_pr, area_error = learn.agreement(network, learn.split(examples, recipe)[1])
+    if auc_pr < _POOR_AUC_PR or abs(area_error) > _POOR_AREA:
         notes.append(
-            f"The network fits its own labels poorly (AUC-PR {fit:.2f}), so the other frames are in doubt. "
-            "Give it more minutes, and check that each label belongs to its frame."
+            f"The network fits its own labels poorly (AUC-PR {auc_pr:.2f}, area {area_error:+.0%}), so the "
+            "other frames are in doubt. Give it more minutes, and check that each label belongs to its frame."
         )
 
     say("Finding the cracks in every frame.")

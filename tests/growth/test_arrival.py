@@ -59,6 +59,15 @@ def test_a_frame_that_the_network_misses_is_filled_in(labelled):
     assert notes == []
 
 
+def test_a_network_that_draws_too_wide_is_trimmed():
+    truth = bars([100] * 20)
+    truth[15:, 9] = truth[15:, 14] = truth[15:, 10]
+    logits = np.where(truth, 5, -5).astype(np.float32)
+    logits[:15, 14, :100] = np.linspace(0.01, 1, 100)
+    found, _ = followed(truth, [9, 19], logits)
+    assert found[12].mask[14].sum() < 60 and found[12].mask[10:14, :100].all()
+
+
 def test_labels_of_a_crack_that_closes_switch_time_off():
     truth = bars([0, 40, 80, 110, 80, 40, 10])
     found, (note,) = followed(truth, [2, 6])

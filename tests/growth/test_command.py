@@ -31,6 +31,12 @@ def exported(study, column):
     return np.array([cv2.imread(str(study / "export" / path), cv2.IMREAD_UNCHANGED) for path in paths])
 
 
+def page_of(study, monkeypatch):
+    monkeypatch.setenv("CEMENTSEG_HOME", str(study.parent / "home"))
+    monkeypatch.setenv("CEMENTSEG_STUDY", str(study))
+    return AppTest.from_file(str(ROOT / "pages/growth.py"), default_timeout=120).run()
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("growth")
@@ -182,7 +188,7 @@ def test_another_sequence_does_not_replace_the_results(study, tmp_path, capsys):
     assert len(exported(study, "mask")) == 16
 
 
-def test_a_drawn_label_outdates_the_results_until_the_study_is_run_again(study, finished):
+def test_a_drawn_label_outdates_the_results_until_the_study_is_run_again(study, finished, monkeypatch):
     store = cementseg.Study(study).store
     draw_labels(store, {"f_4.png": finished[1][3]})
     assert "Run it again" in growth_of(store).notes[0]
@@ -190,12 +196,11 @@ def test_a_drawn_label_outdates_the_results_until_the_study_is_run_again(study, 
     assert again.frames.label[3] == "drawn" and again.interval_s == 120
     assert not any("Run it again" in note for note in again.notes)
     assert not (study / "export/growth/probabilities").exists()
+    assert [toggle.value for toggle in page_of(study, monkeypatch).toggle[:2]] == [False, True]
 
 
 def test_a_scale_typed_on_the_page_reaches_the_export(study, monkeypatch):
-    monkeypatch.setenv("CEMENTSEG_HOME", str(study.parent / "home"))
-    monkeypatch.setenv("CEMENTSEG_STUDY", str(study))
-    page = AppTest.from_file(str(ROOT / "pages/growth.py"), default_timeout=120).run()
+    page = page_of(study, monkeypatch)
     page.text_input[0].set_value("20 µm").run()
     table = pd.read_csv(study / "export/frames.csv")
     assert not page.exception and not page.error

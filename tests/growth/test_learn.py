@@ -62,7 +62,7 @@ def test_the_papers_recipe_stops_early():
     network = learn.new_network(TINY_PAPER.changed(steps=5000, check_every=5, decoder_rate=0.03), 0)
     progress = learn.learn(network, [example(), example(False)], 0, None, lambda *_: None)
     assert progress.step < 300 and progress.rate_factor < 1
-    assert learn.auc_pr(network, [example()]) > 0.9
+    assert learn.agreement(network, [example()])[0] > 0.9
 
 
 def test_pretrained_weights_must_fit():

@@ -1,5 +1,6 @@
 """Starting `cementseg growth` on the study's sequence, and watching it."""
 
+from dataclasses import asdict
 from typing import get_args
 
 import streamlit as st
@@ -22,11 +23,15 @@ def start_form(sequence: Sequence) -> None:
     minutes = st.number_input("Minutes", 0.1, 600.0, 3.0, 1.0, "%g", width=320, help="For the whole run.")
     options = [f"--minutes={minutes}"]
     with st.expander("Method"):
-        recipe = RECIPES[st.selectbox("Recipe", list(RECIPES), help="paper is that of Riedel et al. 2024.")]
-        time = st.toggle("A crack that has opened stays open", recipe.time)
-        drift = st.toggle("Correct for drift of the camera or specimen", recipe.drift)
-        inputs = st.multiselect("Inputs", get_args(Input), recipe.inputs)
-        options += [f"--recipe={recipe.name}", f"--split={st.selectbox('Split', get_args(Split))}"]
+        last = sequence.outcome["method"] if sequence.outcome else asdict(RECIPES["quick"])
+        names, splits = list(RECIPES), get_args(Split)
+        name = st.selectbox("Recipe", names, names.index(last["name"]), help="paper: Riedel et al. 2024.")
+        usual = last if name == last["name"] else asdict(RECIPES[name])
+        time = st.toggle("A crack that has opened stays open", usual["time"])
+        drift = st.toggle("Correct for drift of the camera or specimen", usual["drift"])
+        inputs = st.multiselect("Inputs", get_args(Input), usual["inputs"])
+        split = st.selectbox("Split", splits, splits.index(usual["split"]))
+        options += [f"--recipe={name}", f"--split={split}"]
         options += ["--time" if time else "--no-time", "--drift" if drift else "--no-drift"]
         options += ["--save-probabilities"] * st.toggle("Also save each frame's probabilities")
     ready = bool(sequence.labels and inputs)
