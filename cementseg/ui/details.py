@@ -16,7 +16,7 @@ from cementseg.ui.uploads import mixes_on_offer
 _PIXEL_HELP = "The width of one pixel with its unit, such as 0.5 µm or 80 nm. It wins over the file's own."
 _COLUMNS: dict[str, Any] = {
     "file": st.column_config.TextColumn("File", disabled=True, pinned=True),
-    "mix": st.column_config.TextColumn("Mix", width=75, help="Control, GF, GF+MS or any other name."),
+    "mix": st.column_config.TextColumn("Mix", width=100, help="Control, GF, GF+MS or any other name."),
     "specimen": st.column_config.TextColumn("Specimen", width=75, help="The cube that the image is from."),
     "condition": st.column_config.TextColumn(
         "Condition", width=75, help="Age, load or preparation: what must not be pooled."
@@ -24,7 +24,7 @@ _COLUMNS: dict[str, Any] = {
     "magnification": st.column_config.NumberColumn(
         "Magnification", width=95, min_value=0.001, format="%.6g×"
     ),
-    "pixel_size_um": st.column_config.TextColumn("Your pixel size", width=105, help=_PIXEL_HELP),
+    "pixel_size_um": st.column_config.TextColumn("Your pixel size", width=125, help=_PIXEL_HELP),
     "scale": st.column_config.TextColumn("Scale in use", disabled=True, width=215),
     "modality": st.column_config.SelectboxColumn("Kind", width=55, options=["sem", "photo"]),
     "left_out": st.column_config.TextColumn(
