@@ -47,3 +47,8 @@ def test_strength_stands_beside_its_mix_and_condition():
     assert found.strength_mpa.dropna().to_dict() == {("A", "7 d"): 30, ("A", "28 d"): 42}
     assert found.strength_mpa_sd["A", "28 d"] == pytest.approx(8**0.5)
     assert study.unmatched_strengths.strength_mpa.tolist() == [60]
+
+
+def test_a_long_table_is_written_whole_and_in_order():
+    lines = tables.csv_bytes(pd.DataFrame({"crack": range(45_000)})).decode("utf-8-sig").split()
+    assert lines == ["crack", *map(str, range(45_000))]
