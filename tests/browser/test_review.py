@@ -137,3 +137,20 @@ def test_five_pixels_erased_in_the_far_corner_are_five_pixels_ten_times_running(
         mask[y, x : x + 5] = 0
         editor.expect_pixels(22 * 36 - 5 * (turn + 1))
     assert (cv2.imdecode(np.frombuffer(study.results().mask("a.png"), np.uint8), 0) == mask).all()
+
+
+def test_arrow_keys_stay_with_the_threshold_slider(app, page):
+    images = write(app.folder / "in", {f"{name}.png": png(surface(at)) for at, name in enumerate("ab")})
+    study = cementseg.analyze(images, app.folder / "home" / "my-study").study
+    page.goto(f"{app.url}/review")
+    editor = Editor(page, surface().shape)
+    page.get_by_role("slider", name="Threshold").focus()
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("button", name="Revert the mask")).to_be_enabled()
+    editor.settle()
+    page.keyboard.press("ArrowRight")
+    for _ in range(300):
+        if study.images().correction[0] == "threshold 0.52":
+            break
+        page.wait_for_timeout(50)
+    assert study.images().correction.tolist() == ["threshold 0.52", ""]

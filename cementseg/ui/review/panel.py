@@ -30,13 +30,10 @@ def chooser(study: Study, queue: Queue, images: pd.DataFrame) -> None:
     st.selectbox(
         f"Image {queue.places[queue.picture] + 1} of {len(queue.files)}, {images.accepted.sum()} accepted",
         queue.files,
-        queue.places[queue.picture],
         format_func=queue.name,
         **queue.on_change("choice", queue.picture, queue.go_to),
     )
-    st.toggle(
-        "Blind", queue.blind, help=_BLIND_HELP, **queue.on_change("blind", queue.blind, study.set_blind)
-    )
+    st.toggle("Blind", help=_BLIND_HELP, **queue.on_change("blind", queue.blind, study.set_blind))
 
 
 def panel(study: Study, queue: Queue, row: pd.Series) -> None:
@@ -66,7 +63,6 @@ def _mask_settings(study: Study, queue: Queue, seen: Measured) -> None:
             f"Threshold (the model's is {result.threshold:g})",
             LOWEST,
             HIGHEST,
-            threshold,
             step=0.01,
             help=_THRESHOLD_HELP,
             **queue.on_change(
@@ -92,6 +88,7 @@ def _outlines(study: Study, queue: Queue, seen: Measured) -> None:
         def change(store: Store, now: Measured) -> Measured:
             return corrections.set_outlines(store, now, regions, face, Model(study.model_folder))
 
+        queue.turn += 1  # or a second click would remove the outline that takes this place
         _save(study, queue, seen, change)
 
     regions, face = seen[0].review.regions, seen[0].review.face
@@ -141,7 +138,6 @@ def _confirm_deletion(study: Study, file: str, name: str) -> None:
 def _save(study: Study, queue: Queue, seen: Measured, change: Callable[..., Measured], *values: Any) -> None:
     if queue.seen and queue.seen[0].file == seen[0].file:  # it has the strokes made since
         seen = queue.seen
-    queue.turn += 1
     try:
         queue.seen = change(study.store, seen, *values)
     except (InputError, OSError) as error:

@@ -65,10 +65,12 @@ class Queue:
 
         After quick key presses, Streamlit can call back for the untouched widget of an earlier image.
         """
-        key = self.key(f"{name}_{shown}")
+        key = self.key(name)
+        if st.session_state.get(key) != shown:  # a new key would do too, but the widget would lose the focus
+            st.session_state[key] = shown
 
         def callback() -> None:
-            if key == self.key(f"{name}_{shown}") and (value := st.session_state.get(key, shown)) != shown:
+            if key == self.key(name) and (value := st.session_state.get(key, shown)) != shown:
                 change(value)
 
         return {"key": key, "on_change": callback}
