@@ -75,7 +75,7 @@ class Scene:
     @cached_property
     def _gain(self) -> FloatImage:
         spread = max(float(self.background[self.sample].std()), 0.02 * abs(self._level)) or 1
-        return self.sample / np.float32(spread)
+        return np.divide(self.sample, spread, dtype=np.float32)
 
 
 def survey(

@@ -5,7 +5,7 @@ import math
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -93,7 +93,7 @@ def saved_sequence(store: Store) -> Sequence | None:
 
 
 def _loaded(saved: dict[str, Any]) -> Sequence:
-    return Sequence(**saved | {"shape": tuple(saved["shape"])})
+    return replace(Sequence(**saved), shape=tuple(saved["shape"]))
 
 
 @contextmanager
