@@ -16,6 +16,7 @@ from streamlit import net_util
 
 from cementseg.locations import ROOT
 from cementseg.ui.gate import Gate, saved_token
+from cementseg.ui.memory import share_pools
 
 STUDY_VARIABLE = "CEMENTSEG_STUDY"
 SHARED_VARIABLE = "CEMENTSEG_SHARED"
@@ -33,6 +34,7 @@ def app_home() -> Path:
 
 def serve(study: Path | None, port: int | None, host: str | None) -> None:
     """Serve until interrupted: this machine only, or on the address `host` whoever has the token."""
+    share_pools()
     token = saved_token(app_home() / "sign-in-token.txt") if host else ""
     config: dict[str, object] = {"server.address": host or "127.0.0.1", "logger.hideWelcomeMessage": True}
     config["browser.gatherUsageStats"] = False

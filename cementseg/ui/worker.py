@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from cementseg.segment.model import Model
 from cementseg.study.pace import Pace
 from cementseg.study.study import Study
+from cementseg.ui.memory import give_back_free_memory
 
 _PAGE_FIRST_SECONDS = 1  # the page that shows a change should not share the interpreter with its export
 
@@ -69,6 +70,7 @@ class Worker:
                 revision = self._study.revision
                 self._study.export()
                 self._exported = revision
+                give_back_free_memory()
                 self.error = "" if self.error.startswith("Export") else self.error
         except Exception as error:  # nobody else would hear of it
             self.error = f"Export: {error}"
