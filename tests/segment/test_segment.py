@@ -110,6 +110,14 @@ def test_a_straight_wide_band_is_a_socket_but_a_lower_threshold_finds_it(width):
     assert (1 / (1 + np.exp(-logits)) > 0.5 - SENSITIVITY_SHIFT).sum() == pytest.approx(768 * width, rel=0.05)
 
 
+def test_the_ground_along_an_edge_is_no_crack_but_a_crack_in_a_dark_phase_is():
+    image, logits = np.zeros((512, 640), np.float32), np.full((512, 640), -5, np.float32)
+    image[:, :200], image[300:304] = -1.2, -2
+    logits[50:250, 185:200] = logits[300:304] = 5
+    found = crack_logits(lambda view: logits.copy() if view.shape == image.shape else 0 * view - 5, image) > 0
+    assert np.array_equal(found, image == -2)
+
+
 def test_coarse_passes_add_no_round_void():
     image = cv2.circle(np.zeros((768, 1024), np.float32), (500, 400), 100, -2, -1)
     assert (crack_logits(sees_up_to_30_px, image) > 0).sum() < 0.3 * np.pi * 100**2

@@ -13,6 +13,7 @@ from cementseg.segment.coarse.regions import (
     may_hold_wide_crack,
     missed_cracks,
     resized,
+    surroundings,
 )
 from cementseg.segment.runtime import Network
 from cementseg.segment.tiling import run_tiled
@@ -24,6 +25,7 @@ _WIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # what a coarse pa
 _BOOST = 1.5  # logits; fills the doubtful patches of a region that is accepted as a whole
 _SOCKET_SHARE, _SOCKET_PX = 0.3, 200  # a narrow crack may run straight too
 _DOUBT = -0.4  # logit of a refused region: not counted, but within the sensitivity that flags an image
+_LEAST_CONTRAST = 0.04  # in the units of the input
 _SEED = 2.5  # logit; a probability of 0.92
 
 
@@ -33,8 +35,7 @@ def crack_logits(network: Network, image: FloatImage) -> FloatImage:
     for factor in COARSE_FACTORS:
         if min(image.shape) < _LEAST_SIDE * factor:
             break
-        small = resized(image, tuple(round(side / factor) for side in image.shape), cv2.INTER_AREA)
-        small -= np.percentile(small, 70)  # the median may lie in the crack
+        small = _view(image, factor)
         first, promising = factor == COARSE_FACTORS[0], may_hold_wide_crack(small)
         if not first and not promising:
             continue
@@ -54,7 +55,30 @@ def crack_logits(network: Network, image: FloatImage) -> FloatImage:
         for regions, most in ((cracks, np.inf), (refused, _DOUBT)):
             if regions:
                 logits = np.maximum(logits, np.minimum(_outlined(regions, wide, image, factor), most))
-    return _without_doubtful_pieces(logits)
+    return _without_doubtful_pieces(_without_surroundings(logits, image))
+
+
+def _view(image: FloatImage, factor: int) -> FloatImage:
+    small = resized(image, tuple(max(round(side / factor), 1) for side in image.shape), cv2.INTER_AREA)
+    small -= np.percentile(small, 70)  # the median may lie in the crack
+    return small
+
+
+def _without_surroundings(logits: FloatImage, image: FloatImage) -> FloatImage:
+    """Takes back pieces of the ground along a specimen's edge, which look like a crack's floor and face.
+
+    That ground may be a darker phase or a shadow, so a piece that is darker still stays a crack.
+    """
+    if not (ground := surroundings(_view(image, COARSE_FACTORS[1]))).any():
+        return logits
+    inside = resized(ground.astype(np.float32), image.shape) > 0.5
+    marked = inside & (logits > 0)
+    if not 0 < np.count_nonzero(marked) < np.count_nonzero(inside) / 2:  # else it is itself a wide crack
+        return logits
+    pieces = cv2.connectedComponents(marked.view(np.uint8))[1][marked].astype(np.intp)
+    above_crack = np.bincount(pieces, image[marked] - np.median(image[inside][::7]) + _LEAST_CONTRAST)
+    logits[marked] = np.where(above_crack[pieces] > 0, _DOUBT, logits[marked])
+    return logits
 
 
 def _outlined(regions: list[BoolImage], wide: FloatImage, image: FloatImage, factor: int) -> FloatImage:

@@ -14,6 +14,8 @@ _LEAST_LENGTH = 16  # pixels of a coarse view
 _COVERED = 0.85
 _LEAST_DEPTH = 0.55  # below the surface, in the units of the input; shading stays under 0.35
 _TWO_FACES = 0.6  # one face and the edge of the field give 0.5
+_LEAST_GROUND = 10  # pixels of a coarse view, from the specimen to the edge of the field
+_GROUND_SHARE = 0.15  # of that depth; narrower arms may be cracks
 _LINE_WIDTH_PX = 4
 
 
@@ -65,6 +67,21 @@ def has_two_faces(region: BoolImage) -> bool:
     inside = region.view(np.uint8)
     cut, uncut = (cv2.distanceTransform(m, cv2.DIST_L2, 3).max() for m in (np.pad(inside, 1), inside))
     return bool(cut > _TWO_FACES * uncut)
+
+
+def surroundings(view: FloatImage) -> BoolImage:
+    """The dark ground beyond a specimen's edge, without the cracks that run into it."""
+    ground, floor = np.zeros(view.shape, bool), float(np.percentile(view, 2))
+    if floor > -_LEAST_DEPTH:
+        return ground
+    dark = cv2.morphologyEx((view < floor / 2).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+    labels, depths = cv2.connectedComponents(dark)[1], cv2.distanceTransform(dark, cv2.DIST_L2, 3)
+    for label in np.unique(labels[depths > _LEAST_GROUND]):
+        if not has_two_faces(region := labels == label):
+            radius = _GROUND_SHARE * depths[region].max()
+            core = region & (depths > radius)
+            ground |= cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 3) < radius + 2
+    return ground
 
 
 def is_socket(region: BoolImage, image: FloatImage, share: float = 0.22, least_px: float = 0) -> bool:
