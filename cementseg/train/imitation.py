@@ -1,13 +1,13 @@
 """Batches whose target is a model's own output, for a narrower network to learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 from numpy.random import Generator, default_rng
 
 from cementseg.micrograph import FloatImage, GreyImage
-from cementseg.segment.normalise import INPUT_LIMIT, input_levels
+from cementseg.segment.normalise import INPUT_LIMIT, input_levels, to_input
 from cementseg.segment.runtime import Network
 from cementseg.train.batches import Batches
 from cementseg.train.examples import Example
@@ -56,4 +56,15 @@ class Imitation(Batches):
         sized = cv2.resize(
             part, (side, side), interpolation=cv2.INTER_AREA if reach > side else cv2.INTER_CUBIC
         )
-        return np.rot90(input_levels(part)[sized], int(rng.integers(4))) * float(rng.choice([1, 1, -1]))
+        image = to_input(np.asarray(sized, np.uint8), input_levels(part))
+        return np.rot90(image, int(rng.integers(4))) * float(rng.choice([1, 1, -1]))
+
+
+def shortfall(network: Network, batches: Iterable[FloatImage]) -> float:
+    """What to add to a network's logits so that it marks as many pixels as its teacher did in `batches`.
+
+    A mean over views, and rounding to 8 bits, each take a little off the area.
+    """
+    pairs = [(network(image).ravel(), taught.ravel()) for batch in batches for image, taught, _ in batch]
+    logits, taught = np.concatenate(pairs, axis=1)
+    return -float(np.quantile(logits, np.mean(taught <= 0)))

@@ -123,12 +123,8 @@ def _stream(batches: BatchSource, start: int, parallel: bool) -> Iterator[FloatI
 
 
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
-    learning = {name: w for name, w in network.named_parameters() if not name.startswith(schedule.frozen)}
-    for name, weight in network.named_parameters():
-        weight.requires_grad_(name in learning)
-    parts = [
-        [w for name, w in learning.items() if name.startswith("encoder") == side] for side in (True, False)
-    ]
+    named = list(network.named_parameters())
+    parts = [[w for name, w in named if name.startswith("encoder") == side] for side in (True, False)]
     return torch.optim.AdamW(
         [{"params": part} for part in parts], weight_decay=schedule.weight_decay, fused=True
     )

@@ -39,7 +39,8 @@ def _channels(widths: Widths) -> Iterator[_Channels]:
     to_decoder = [(f"{decoder[at]}.conv1.0", below[at]) for at in (3, 2, 1, 0)] + [
         (f"{decoder[0]}.conv1.0", 0)
     ]
-    count, writers, readers = widths.stem_channels, ["encoder.model.conv1"], []
+    count, writers = widths.stem_channels, ["encoder.model.conv1"]
+    readers: list[tuple[str, int]] = []
     for stage, depth in enumerate(BLOCKS):
         first, *rest = blocks = [f"encoder.model.layer{stage + 1}.{number}" for number in range(depth)]
         onward = [(f"{first}.conv1", 0), (f"{first}.downsample.0", 0), to_decoder[stage]]
@@ -92,7 +93,8 @@ def _most_telling(moments: Tensor, count: int) -> Tensor:
     values, pulls = moments.double().unbind(1)
     squares = values.diagonal(dim1=1, dim2=2).clone()
     squares += _RIDGE * squares.mean(1, keepdim=True)
-    gains, kept = (values * (pulls @ values)).sum(1), []
+    gains = (values * (pulls @ values)).sum(1)
+    kept: list[int] = []
     factor = values.new_zeros(len(values), count, values.shape[1])
     for step in range(count):
         scores = (gains / squares).sum(0)

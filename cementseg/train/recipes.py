@@ -17,7 +17,6 @@ class Schedule:
     steps: int = 0
     anneal: bool = False  # warm up, then fall to zero along a cosine
     weight_decay: float = 0
-    frozen: tuple[str, ...] = ()  # parameters whose names begin so do not learn
     clip: float = 0  # the gradient's largest norm
     settle: float = 1  # from this share of the run on, batch norm keeps its statistics
     check_every: int = 0  # steps between points of the curve; else there are about 40 in a run
@@ -69,8 +68,7 @@ RECIPES = {
         Recipe(
             name="adapt",
             start="model",
-            encoder_rate=5e-5,
-            frozen=("encoder.model.layer3", "encoder.model.layer4"),  # nine tenths of the weights
+            encoder_rate=1e-4,
             decoder_rate=4e-4,
             anneal=True,
             batches=((6, 160),),
@@ -114,7 +112,7 @@ RECIPES = {
             decoder_rate=2e-4,
             anneal=True,
             batches=((4, 256), (6, 192), (2, 352), (8, 160)),
-            steps=9000,
+            steps=10_000,
             clip=1,
             simulated_share=0.62,
             on_crack=0.6,

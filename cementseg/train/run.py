@@ -16,11 +16,12 @@ from cementseg.locations import DEFAULT_MODEL
 from cementseg.micrograph import GreyImage, InputError
 from cementseg.segment.card import CARD, WEIGHTS, read_card, widths_of, write_model
 from cementseg.segment.model import Model
+from cementseg.segment.runtime import on_cpu
 from cementseg.train.batches import Batches
 from cementseg.train.cards import new_card, seen_by
 from cementseg.train.examples import Example, split
 from cementseg.train.export import area_change, export
-from cementseg.train.imitation import Imitation
+from cementseg.train.imitation import Imitation, shortfall
 from cementseg.train.lessons import Lessons
 from cementseg.train.prune import pruned
 from cementseg.train.recipes import RECIPES
@@ -31,6 +32,7 @@ from cementseg.train.verdict import checked_images, held_out_scores, verdict
 _CLOSING_SECONDS = 12  # kept back from `minutes` for the export and the exit
 _FIRST_SHARE = 0.7  # of an adaptation; the rest also learns from the images that were held out
 _SECOND_RATE = 0.4
+_TYPICAL_STEPS = range(48)  # their batches tell which channels to keep, and how much area was lost
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def train(
     card = new_card(choices.name or out.resolve().name, recipe, seed, choices.credits, parent)
     network = from_model(choices.start) if parent else from_imagenet(widths_of(card))
     if imitating:
-        network = pruned(network, widths_of(parent), widths_of(card), map(batches.__getitem__, range(48)))
+        network = pruned(
+            network, widths_of(parent), widths_of(card), map(batches.__getitem__, _TYPICAL_STEPS)
+        )
     lessons = Lessons(network, out, (recipe, seed, parent, len(textures)), examples, say)
 
     def seconds(spare: float = 0) -> float | None:
@@ -123,6 +127,10 @@ def train(
         lessons.give(batches, checks, recipe, seconds())
 
     weights = export(network, typical)
+    if imitating:
+        shift = shortfall(on_cpu(weights), map(batches.__getitem__, _TYPICAL_STEPS))
+        network.get_parameter("segmentation_head.0.bias").data += shift
+        weights = export(network, typical)
     card |= {
         "steps": lessons.curve[-1]["step"],
         "minutes": round(lessons.curve[-1]["minutes"] or 0, 1),

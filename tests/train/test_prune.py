@@ -6,7 +6,7 @@ from cementseg.micrograph import InputError
 from cementseg.segment.card import Widths
 from cementseg.segment.network import UNet, fold_batch_norm, read_back
 from cementseg.train.export import export
-from cementseg.train.imitation import Imitation
+from cementseg.train.imitation import Imitation, shortfall
 from cementseg.train.losses import imitation_loss
 from cementseg.train.prune import pruned
 from cementseg.train.recipes import RECIPES
@@ -70,3 +70,8 @@ def test_imitation_asks_for_no_more_than_the_teacher_can_say():
     ]
     assert losses[0] == pytest.approx(0, abs=1e-6)
     assert 0 < losses[1] < losses[2]
+
+
+def test_a_network_that_marks_too_little_is_raised_by_its_shortfall():
+    batches = np.repeat(BATCHES, 3, axis=2)
+    assert shortfall(lambda image: image - 0.3, batches) == pytest.approx(0.3, abs=0.001)
