@@ -108,7 +108,7 @@ def fold_batch_norm(network: nn.Module) -> nn.Module:
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, nn.utils.fuse_conv_bn_eval(conv, norm))
                 setattr(parent, norm_name, nn.Identity())
-    return network
+    return network.requires_grad_()  # torch makes the new biases constants
 
 
 def read_back(model: bytes, widths: Widths) -> nn.Module:

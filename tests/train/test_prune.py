@@ -53,8 +53,9 @@ def test_a_network_cannot_be_pruned_wider():
 
 def test_a_narrow_network_is_read_back_from_its_file():
     network = small_network()
-    weights = read_back(export(network, BATCHES[0, :, 0]), NARROW).state_dict()
-    torch.testing.assert_close(weights, network.state_dict(), rtol=0, atol=0.1)
+    again = read_back(export(network, BATCHES[0, :, 0]), NARROW)
+    torch.testing.assert_close(again.state_dict(), network.state_dict(), rtol=0, atol=0.1)
+    assert all(weight.requires_grad for weight in again.parameters())
 
 
 def test_the_teachers_answer_lies_as_the_crop_does():
