@@ -21,6 +21,7 @@ SUREST = 6  # logits beyond this say no more
 _MOST_LIFT = 1.5  # added to the logit of a pixel that a later label calls crack
 _TRIM = 0.5  # the share of a lift below 0 that is used; the labels' bounds take off the rest
 _MOST_PULL = 40
+_WIDENED = 0.1  # of the earlier labels' area, added along their edges; labels of one width differ by less
 _SMOOTHING_PX = 2.5
 _HAND_PX = 5  # side of the square within which two labels of one crack agree
 _SLIPS, _CLOSING = 0.05, 0.5  # shares of a label that a later one lacks: by mistake, and as cracks close
@@ -82,6 +83,7 @@ def cracks_in_time(logits_of: LogitsOf, labels: Labels, scene: Scene, closing: B
     """What each frame holds, in order. Where `closing` is set on the canvas, time is not used."""
     lift = 0 if closing.all() else _lift(logits_of, labels, scene)
     trim, lift = _TRIM * min(lift, 0), max(lift, 0)
+    pull = 0 if _cracks_widen(labels, scene) else _MOST_PULL * (lift / _MOST_LIFT) ** 2
 
     def trimmed(index: int) -> FloatImage:
         return logits_of(index) + trim if trim else logits_of(index)
@@ -91,10 +93,25 @@ def cracks_in_time(logits_of: LogitsOf, labels: Labels, scene: Scene, closing: B
         if closing.all():
             yield from (Found.alone(logits_of(index)) for index in between)
         elif between:
-            yield from _between(between, trimmed, labels, scene, closing, lift)
+            yield from _between(between, trimmed, labels, scene, closing, lift, pull)
         if late in labels:
             label = labels[late].astype(np.float32)
             yield Found(SUREST * (2 * label - 1), label)
+
+
+def _with_next_label(labels: Labels, scene: Scene) -> Iterator[tuple[int, BoolImage]]:
+    """Each labelled frame but the last, and the next label as it would lie on that frame."""
+    for early, late in pairwise(sorted(labels)):
+        yield early, moved(labels[late].view(np.uint8), scene.between(late, early), scene.shape) > 0
+
+
+def _cracks_widen(labels: Labels, scene: Scene) -> bool:
+    """Then a crack's edge opens later than its middle, and must not be pulled towards that time."""
+    before = after = 0
+    for early, later in _with_next_label(labels, scene):
+        before += np.count_nonzero(labels[early])
+        after += np.count_nonzero(later[cv2.dilate(labels[early].view(np.uint8), np.ones((3, 3))) > 0])
+    return after > (1 + _WIDENED) * before
 
 
 def _lift(logits_of: LogitsOf, labels: Labels, scene: Scene) -> float:
@@ -105,8 +122,7 @@ def _lift(logits_of: LogitsOf, labels: Labels, scene: Scene) -> float:
     A lone label cannot tell, and gets what brings out 95% of its own area.
     """
     within, area = [], 0.0
-    for early, late in pairwise(sorted(labels)):
-        later = moved(labels[late].view(np.uint8), scene.between(late, early), scene.shape) > 0
+    for early, later in _with_next_label(labels, scene):
         within.append(logits_of(early)[later])
         area += np.count_nonzero(labels[early] & later)
     least = -_MOST_LIFT if area else 0
@@ -118,13 +134,19 @@ def _lift(logits_of: LogitsOf, labels: Labels, scene: Scene) -> float:
 
 
 def _between(
-    frames: range, logits_of: LogitsOf, labels: Labels, scene: Scene, closing: BoolImage, lift: float
+    frames: range,
+    logits_of: LogitsOf,
+    labels: Labels,
+    scene: Scene,
+    closing: BoolImage,
+    lift: float,
+    pull: float,
 ) -> Iterator[Found]:
     early, late, moves = frames.start - 1, frames.stop, scene.canvas[1]
     lower, upper = (
         labels.get(index, np.zeros(scene.shape, bool)).astype(np.float32) for index in (early, late)
     )
-    maps = _arrival_maps(frames, logits_of, upper, late in labels, scene, lift)
+    maps = _arrival_maps(frames, logits_of, upper, late in labels, scene, lift, pull)
     for index in frames:
         logits = logits_of(index)
         # Labels go straight to the frame: a second resampling would wear thin cracks away.
@@ -156,7 +178,13 @@ def _redrawn(opened: FloatImage, logits: FloatImage) -> FloatImage:
 
 
 def _arrival_maps(
-    frames: range, logits_of: LogitsOf, upper: FloatImage, bounded: bool, scene: Scene, lift: float
+    frames: range,
+    logits_of: LogitsOf,
+    upper: FloatImage,
+    bounded: bool,
+    scene: Scene,
+    lift: float,
+    pull: float,
 ) -> list[FloatImage]:
     """On the canvas: the first cracked frame, its spread, and for the part that the later label does not
     cover, the chance that a pixel opens at all. Last comes the part that it covers."""
@@ -173,9 +201,7 @@ def _arrival_maps(
     time, variance, unlabelled = np.zeros((3, *shape), np.float32)
     time.flat[at], variance.flat[at] = change.time, change.variance
     unlabelled.flat[at] = expit(change.logit_since) * (1 - covered.take(at))
-    time, variance = _smoothed(
-        time, variance, cracks + (unlabelled > 0.5), _MOST_PULL * (lift / _MOST_LIFT) ** 2
-    )
+    time, variance = _smoothed(time, variance, cracks + (unlabelled > 0.5), pull)
     return [time + frames.start, np.sqrt(variance + 1), unlabelled, covered]
 
 

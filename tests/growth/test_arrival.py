@@ -84,3 +84,12 @@ def test_one_crack_that_closes_leaves_the_others_bound():
     assert [frame.mask[2, 60] for frame in found] == [False, True, True, False, False]
     assert found[3].mask[10:14, :40].all()
     assert "There, cracks may close" in note
+
+
+def test_the_edges_of_a_widening_crack_keep_their_own_time():
+    truth = bars([100] * 30)
+    truth[22:, 9] = truth[22:, 14] = truth[22:, 10]
+    logits = np.where(truth, 3, -3).astype(np.float32)
+    logits[9, 10:14, :10] = -0.4  # a faint stretch, which lifts all logits
+    found, _ = followed(truth, [9, 29], logits)
+    assert [frame.mask.sum() for frame in found] == pytest.approx(truth.sum((1, 2)), rel=0.02)
