@@ -91,7 +91,7 @@ class Model:
                 row += len(strip)
         yield from _blank(bottom, height, width)
         if height * width > _MOSAIC_PIXELS and self.device == "cpu":
-            self._network = None  # it keeps 600 MB of working memory, which measuring the mosaic needs
+            self._network = None  # it keeps its working memory, which measuring the mosaic needs
 
     def mask(self, probability: GreyImage, shift: float = 0) -> BoolImage:
         """Crack pixels at the card's threshold, moved by `shift`."""

@@ -8,7 +8,7 @@ import numpy as np
 from cementseg.micrograph import FloatImage
 
 STRIDE = 32  # the network's sides, and the offsets at which it gives the same answer
-TILE, OVERLAP = 1344, 128  # of one run of the network, which takes about 250 bytes a pixel
+TILE, OVERLAP = 1344, 128  # of one run of the network, which takes about 150 bytes a pixel
 _FADE = 48  # in the middle of an overlap; a tile's outer pixels lack context, and are not used
 
 

@@ -18,7 +18,7 @@ from cementseg.study.store import Store
 _MOST_WORKERS = 16  # more would queue for the interpreter, so further cores go to the network
 _BYTES_A_CORE = 10**9  # keeps a small machine to one mosaic at a time, however much memory it has
 # Bytes a pixel, and the most pixels at once: for the network, the coarse passes, and a decoded photograph.
-_NEEDS = ((250, TILE**2), (24, BLOCK[0] ** 2), (6, math.inf))
+_NEEDS = ((150, TILE**2), (16, BLOCK[0] ** 2), (6, math.inf))
 
 
 def workers_for(pixels: int, cores: int, memory: int) -> int:
