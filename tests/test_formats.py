@@ -73,6 +73,14 @@ def test_a_saved_study_takes_more_images(folder, tmp_path):
     assert after.crack_area_px[after.model == "user mask"].tolist() == [781]
 
 
+def test_masks_that_an_earlier_release_measured_are_measured_again_once(folder):
+    study, totals = Study(folder), []
+    images = len(study.images().query("status != 'failed'"))
+    for _ in range(2):
+        study.analyze(progress=lambda done, total: totals.append(total))
+    assert totals == [images] * images
+
+
 def test_saved_corrections_and_tracings_still_make_the_masks(tmp_path):
     shutil.unpack_archive(FIXTURES / "format-2" / "study.zip", tmp_path)
     study = Study(tmp_path)

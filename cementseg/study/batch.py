@@ -10,9 +10,10 @@ from cementseg.micrograph import InputError
 from cementseg.segment.model import Model
 from cementseg.study.analysis import Analysed
 from cementseg.study.records import USER_MASK, Entry
-from cementseg.study.store import Record, Store, stored_files
+from cementseg.study.store import Record, Store, Transaction, stored_files
 from cementseg.study.threads import local_workers
 
+_MEASURES_VERSION = 2  # raise it when the same file and mask come to give other numbers
 _LOOK_AGAIN_SECONDS = 1  # for new workers, and on Windows for Ctrl+C
 
 
@@ -35,6 +36,15 @@ def waiting(records: list[Record], model_id: str) -> list[Entry]:
         or result.try_again
         or (not result.error and result.model not in (USER_MASK, model_id))
     ]
+
+
+def drop_outdated_measures(study: Transaction) -> None:
+    """Users' masks that an earlier release measured wait again. A model's do through the model's id."""
+    if study.setting("measures", 1) < _MEASURES_VERSION:
+        for entry, result in study.records():
+            if result and result.model == USER_MASK:
+                study.save_result(entry.file, None)
+        study.set("measures", _MEASURES_VERSION)
 
 
 def analyse(

@@ -19,7 +19,7 @@ from cementseg.read.tree import free_name
 from cementseg.report.export import write_everything, write_export
 from cementseg.report.results import Results
 from cementseg.segment.model import Model
-from cementseg.study.batch import analyse, waiting
+from cementseg.study.batch import analyse, drop_outdated_measures, waiting
 from cementseg.study.check import stored_rounds
 from cementseg.study.masks import export_masks
 from cementseg.study.pictures import Pictures
@@ -170,6 +170,7 @@ class Study:
         inside = self.folder in model.folder.parents  # then it moves with the study
         kept = model.folder.relative_to(self.folder) if inside else model.folder
         with self.store.writing() as study:
+            drop_outdated_measures(study)
             records = study.records()
             entries = waiting(records, model.id)
             former = Counter(r.model for _, r in records if r and r.model not in ("", USER_MASK, model.id))
