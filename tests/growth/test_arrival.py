@@ -89,7 +89,7 @@ def test_one_crack_that_closes_leaves_the_others_bound():
 def test_the_edges_of_a_widening_crack_keep_their_own_time():
     truth = bars([100] * 30)
     truth[22:, 9] = truth[22:, 14] = truth[22:, 10]
-    logits = np.where(truth, 3, -3).astype(np.float32)
+    logits = np.where(truth, 5, -5).astype(np.float32)
     logits[9, 10:14, :10] = -0.4  # a faint stretch, which lifts all logits
     found, _ = followed(truth, [9, 29], logits)
-    assert [frame.mask.sum() for frame in found] == pytest.approx(truth.sum((1, 2)), rel=0.02)
+    assert np.array_equal([frame.mask for frame in found], truth)
