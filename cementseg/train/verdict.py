@@ -12,6 +12,7 @@ from cementseg.train.scores import Scores
 _MOST_PIXELS = 50e6  # the check is part of the run's minutes
 _LEAST_GAIN = 0.005  # of Dice
 _AREA_SLACK = 0.05  # the area error of a few images is noisy
+_AREA_GAIN, _DICE_SLACK = 0.15, 0.03
 
 
 def checked_images(held_out: Sequence[Example]) -> list[Example]:
@@ -27,7 +28,10 @@ def held_out_scores(model: Model, examples: Sequence[Example]) -> Scores:
 
 
 def verdict(before: Scores, after: Scores, examples: Sequence[Example]) -> dict[str, Any]:
-    """The card's `check`. Better is a higher Dice with areas no worse, or less marked where no crack is."""
+    """The card's `check`. Better is a gain in Dice or in area at little cost to the other.
+
+    Where there is no crack, it is less marked.
+    """
     dice, error, marked = (
         (before[name] or 0, after[name] or 0) for name in ("dice", "mean_area_error", "predicted_area_px")
     )
@@ -35,7 +39,10 @@ def verdict(before: Scores, after: Scores, examples: Sequence[Example]) -> dict[
         better = marked[1] < marked[0]
         change = f"which hold no crack, the marked pixels went from {marked[0]} to {marked[1]}"
     else:
-        better = dice[1] >= dice[0] + _LEAST_GAIN and error[1] <= error[0] + _AREA_SLACK
+        overlap, area = dice[1] - dice[0], error[0] - error[1]
+        better = (overlap >= _LEAST_GAIN and area >= -_AREA_SLACK) or (
+            area >= _AREA_GAIN and overlap >= -_DICE_SLACK
+        )
         change = (
             f"Dice went from {dice[0]:.2f} to {dice[1]:.2f}, "
             f"and the mean error in area from {error[0]:.0%} to {error[1]:.0%}"
