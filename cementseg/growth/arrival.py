@@ -109,8 +109,8 @@ def _cracks_widen(labels: Labels, scene: Scene) -> bool:
     """Then a crack's edge opens later than its middle, and must not be pulled towards that time."""
     before = after = 0
     for early, later in _with_next_label(labels, scene):
-        before += np.count_nonzero(labels[early])
-        after += np.count_nonzero(later[cv2.dilate(labels[early].view(np.uint8), np.ones((3, 3))) > 0])
+        before += int(labels[early].sum())
+        after += int(later[cv2.dilate(labels[early].view(np.uint8), np.ones((3, 3))) > 0].sum())
     return after > (1 + _WIDENED) * before
 
 
