@@ -16,13 +16,13 @@ from cementseg.ui.uploads import mixes_on_offer
 _PIXEL_HELP = "The width of one pixel with its unit, such as 0.5 µm or 80 nm. It wins over the file's own."
 _COLUMNS: dict[str, Any] = {
     "file": st.column_config.TextColumn("File", disabled=True, pinned=True),
-    "mix": st.column_config.TextColumn("Mix", width=100, help="Control, GF, GF+MS or any other name."),
-    "specimen": st.column_config.TextColumn("Specimen", width=75, help="The cube that the image is from."),
+    "mix": st.column_config.TextColumn("Mix", width=80, help="Control, GF, GF+MS or any other name."),
+    "specimen": st.column_config.TextColumn("Specimen", width=98, help="The cube that the image is from."),
     "condition": st.column_config.TextColumn(
-        "Condition", width=75, help="Age, load or preparation: what must not be pooled."
+        "Condition", width=98, help="Age, load or preparation: what must not be pooled."
     ),
     "magnification": st.column_config.NumberColumn(
-        "Magnification", width=95, min_value=0.001, format="%.6g×"
+        "Magnification", width=120, min_value=0.001, format="%.6g×"
     ),
     "pixel_size_um": st.column_config.TextColumn("Your pixel size", width=125, help=_PIXEL_HELP),
     "scale": st.column_config.TextColumn("Scale in use", disabled=True, width=215),
