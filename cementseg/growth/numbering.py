@@ -82,7 +82,7 @@ def ticks_of(names: Sequence[str]) -> tuple[list[float], list[str]]:
         least = int(steps.argmin())
         return [0, *np.cumsum(intervals).tolist()], [
             f"Times follow the frames' names. The frame interval is that from {names[least]} to "
-            f"{names[least + 1]}."
+            f"{names[least + 1]}, whatever other is given."
         ]
     regular = odd.mean() < 0.5 and (np.abs(intervals - whole.clip(1)) <= 0.1).all()
     if series.alone and regular and not _like_a_clock(list(series.numbers.values())):
@@ -91,6 +91,14 @@ def ticks_of(names: Sequence[str]) -> tuple[list[float], list[str]]:
             "is missing, number them without gaps."
         ]
     return even, [f"{jump} The numbers are no plain count, so the frames are taken as evenly spaced."]
+
+
+def named_interval_s(names: Sequence[str], ticks: Sequence[float]) -> float | None:
+    """The seconds in one of the `ticks` of `ticks_of`, where uneven times in the names have set them."""
+    series = _series(names)
+    if not series or not series.timed or list(ticks) == list(range(len(names))):
+        return None
+    return float(np.diff([series.numbers[name] for name in names]).min())
 
 
 def _parts(names: Sequence[str]) -> dict[str, list[str]]:

@@ -16,7 +16,7 @@ import tifffile
 from cementseg.files import one_at_a_time, write_whole
 from cementseg.growth.front import advances
 from cementseg.growth.labels import NO_LABEL
-from cementseg.growth.numbering import ticks_of
+from cementseg.growth.numbering import named_interval_s, ticks_of
 from cementseg.growth.outputs import picture_names
 from cementseg.growth.recipes import RECIPES, Recipe
 from cementseg.growth.results import Growth
@@ -160,6 +160,7 @@ def _run(
         "method": asdict(recipe) | {"steps": done.steps, "seed": seed, "pretrained": weights is not None},
         "notes": notes + on_spacing + done.notes,
         "ticks": ticks,
+        "interval_s": named_interval_s(sequence.names, ticks),
         "aspect": task.aspect,
     }
     with changing(store) as saved:

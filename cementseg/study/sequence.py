@@ -154,7 +154,7 @@ def growth_of(store: Store) -> "Growth | None":
         outcome.get("ticks") or list(range(len(outcome["measured"]["file"]))),  # 0.2.0 saved none
         outcome["aspect"],
         Scale(**sequence.scale) if sequence.scale else None,
-        sequence.interval_s,
+        outcome.get("interval_s") or sequence.interval_s,
     )
 
 

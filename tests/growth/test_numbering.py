@@ -1,7 +1,11 @@
 import pytest
 
+from cementseg import track_growth
 from cementseg.growth.numbering import in_order, ticks_of
+from cementseg.growth.simulate import Recording
 from cementseg.micrograph import InputError
+from cementseg.png import grey_png, mask_png
+from tests.images import write
 
 
 def files(stems):
@@ -62,3 +66,19 @@ def test_times(stems, ticks, note):
     found, notes = ticks_of(files(stems))
     assert found == ticks
     assert note in notes[0] if note else not notes
+
+
+@pytest.mark.parametrize(
+    ("stems", "interval", "times"),
+    [
+        ("0h 30min 1h 8h", "1h", [0, 1800, 3600, 28800]),
+        ("0h 30min 1h 8h", None, [0, 1800, 3600, 28800]),
+        ("f_1 f_2 f_3 f_6", "2s", [0, 2, 4, 10]),
+    ],
+)
+def test_a_given_interval_does_not_stretch_the_times_in_the_names(tmp_path, stems, interval, times):
+    greys, masks = zip(*Recording((64, 96), 4), strict=True)
+    frames = write(tmp_path / "frames", dict(zip(files(stems), map(grey_png, greys), strict=True)))
+    labels = write(tmp_path / "labels", {files(stems)[-1]: mask_png(masks[-1])})
+    growth = track_growth(frames, tmp_path / "study", labels=labels, steps=2, frame_interval=interval)
+    assert growth.frames.time_s.tolist() == times
